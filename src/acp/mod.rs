@@ -1,0 +1,1 @@
+//! The front end for editors: the Agent Client Protocol.

@@ -1,0 +1,1 @@
+//! Owns all state.

@@ -1,0 +1,1 @@
+//! Talks to models: five wire formats behind one client.

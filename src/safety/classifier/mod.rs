@@ -1,0 +1,1 @@
+//! Says whether a shell command only reads.

@@ -1,0 +1,1 @@
+//! Starts every child process, and sees that none outlives its use.

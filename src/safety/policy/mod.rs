@@ -1,0 +1,1 @@
+//! The gate's table: run, ask or refuse.

@@ -1,0 +1,1 @@
+//! Which files and values are secret.

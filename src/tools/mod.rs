@@ -1,0 +1,12 @@
+//! What the model can do, and the one gate that every call goes through.
+
+pub mod files;
+pub mod hooks;
+pub mod mcp;
+pub mod reference;
+pub mod registry;
+pub mod shell;
+mod tool;
+pub mod web;
+
+pub use tool::{Call, Host, Intent, Output, Prepared, Seen, Tool, ToolError, parse_arguments};

@@ -1,0 +1,1 @@
+//! The tools that look things up: planwright's manual, and skills.

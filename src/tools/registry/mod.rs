@@ -1,0 +1,1 @@
+//! The tools on offer, and the gate that each call passes.

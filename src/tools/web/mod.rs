@@ -1,0 +1,1 @@
+//! The tools that fetch pages and search the web.

@@ -1,0 +1,1 @@
+//! The user's files: byte-safe edits, snapshots, undo and copies.

@@ -1,0 +1,1 @@
+//! Files, snapshots, undo and copies.

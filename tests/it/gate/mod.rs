@@ -1,0 +1,1 @@
+//! The classifier, the gate, secrets and hooks.

@@ -1,0 +1,1 @@
+//! Settings, instructions, MCP, the web and ACP.

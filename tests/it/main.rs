@@ -1,0 +1,13 @@
+//! The integration tests, in one binary because linking is slow.
+
+#![allow(clippy::unwrap_used)]
+
+mod files;
+mod gate;
+mod integrations;
+mod models;
+mod plans;
+mod sandbox;
+mod support;
+mod terminal;
+mod workflow;

@@ -1,0 +1,1 @@
+//! Reading, linting and comparing plans.

@@ -1,0 +1,1 @@
+//! The sandboxes, the launcher and the shell.

@@ -1,0 +1,1 @@
+//! Chat, planning and running, through the engine and the command line.
