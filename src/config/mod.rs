@@ -1,9 +1,25 @@
 //! What the user and the project have set up: folders, settings, trust and instructions.
 
+mod edit;
+mod error;
+mod file;
 mod home;
+mod http;
+mod layers;
+mod mcp;
 mod settings;
+mod trust;
 
+pub use edit::{set, set_mcp_server};
+pub use error::ConfigError;
 pub use home::{Home, HomeError};
+pub use http::{http_client, is_proxied};
+pub use layers::{Config, Overrides, load};
+pub use mcp::{McpServer, McpTransport, OAuthClient, ReadOnly};
 pub use settings::{
     Hook, HookEvent, ProviderSettings, Rules, SandboxSettings, Settings, Theme, Ui, WebSearch, WebSettings,
 };
+pub use trust::{Untrusted, trust};
+
+/// The folder of a project's own settings, at the workspace's root.
+pub const PROJECT_FOLDER: &str = ".planwright";
