@@ -1,1 +1,3 @@
-//! The sandboxes, the launcher and the shell.
+//! The launcher, the sandboxes and the shell tools.
+
+mod launcher;

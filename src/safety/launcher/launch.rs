@@ -1,0 +1,144 @@
+//! Describes a command to start.
+
+use std::{
+    collections::BTreeMap,
+    ffi::{OsStr, OsString},
+    io,
+    path::{Path, PathBuf},
+};
+
+use rustix::fs::{Access, access};
+
+use super::wire::Job;
+use crate::{
+    config::Home,
+    safety::{Confinement, ToolExecutionContext, sandbox::Profile},
+};
+
+/// A child has no terminal, so whatever would wait for a person must fail or pass at once.
+const UNATTENDED: &[(&str, &str)] = &[
+    ("TERM", "dumb"),
+    ("PAGER", "cat"),
+    ("GIT_PAGER", "cat"),
+    ("MANPAGER", "cat"),
+    ("EDITOR", "false"),
+    ("VISUAL", "false"),
+    ("GIT_EDITOR", "true"),
+    ("GIT_SEQUENCE_EDITOR", "true"),
+    ("GIT_TERMINAL_PROMPT", "0"),
+    ("GIT_ASKPASS", ""),
+    ("GCM_INTERACTIVE", "never"),
+    ("SSH_ASKPASS_REQUIRE", "never"),
+    ("DEBIAN_FRONTEND", "noninteractive"),
+];
+
+#[derive(Debug, Clone, Copy, Default)]
+pub(super) struct Streams {
+    pub stdin_piped: bool,
+    pub merge_stderr: bool,
+}
+
+/// By default a command has no input, a pipe each for its output and errors, and no sandbox.
+#[derive(Debug, Clone)]
+pub struct Launch {
+    program: OsString,
+    arguments: Vec<OsString>,
+    folder: PathBuf,
+    variables: BTreeMap<OsString, OsString>,
+    confined: Option<(Confinement, ToolExecutionContext)>,
+    pub(super) streams: Streams,
+}
+
+impl Launch {
+    pub fn new(program: impl AsRef<OsStr>, folder: impl AsRef<Path>) -> Self {
+        Self {
+            program: program.as_ref().to_owned(),
+            arguments: Vec::new(),
+            folder: folder.as_ref().to_owned(),
+            variables: BTreeMap::new(),
+            confined: None,
+            streams: Streams::default(),
+        }
+    }
+
+    pub fn arg(self, argument: impl AsRef<OsStr>) -> Self {
+        self.args([argument])
+    }
+
+    pub fn args(mut self, arguments: impl IntoIterator<Item = impl AsRef<OsStr>>) -> Self {
+        self.arguments.extend(arguments.into_iter().map(|argument| argument.as_ref().to_owned()));
+        self
+    }
+
+    /// Sets a variable, even one that the launcher hides.
+    pub fn env(mut self, name: impl AsRef<OsStr>, value: impl AsRef<OsStr>) -> Self {
+        self.variables.insert(name.as_ref().to_owned(), value.as_ref().to_owned());
+        self
+    }
+
+    /// Runs it for a tool call: in this sandbox, with the context's variables and, for a copy, at the original's path.
+    pub fn confined(mut self, confinement: Confinement, context: &ToolExecutionContext) -> Self {
+        self.variables.extend(context.env_vars.iter().map(|(name, value)| (name.into(), value.into())));
+        self.confined = Some((confinement, context.clone()));
+        self
+    }
+
+    pub fn stdin_piped(mut self) -> Self {
+        self.streams.stdin_piped = true;
+        self
+    }
+
+    /// Sends errors down the output's pipe, in the order in which they were written.
+    pub fn merge_stderr(mut self) -> Self {
+        self.streams.merge_stderr = true;
+        self
+    }
+
+    pub(super) fn can_write(&self) -> bool {
+        matches!(self.confined, Some((Confinement::None | Confinement::Workspace(_), _)))
+    }
+
+    pub(super) fn into_job(self, home: &Home, temp: impl FnOnce() -> io::Result<PathBuf>) -> io::Result<Job> {
+        if !self.folder.is_dir() {
+            let message = format!("the folder {} does not exist", self.folder.display());
+            return Err(io::Error::new(io::ErrorKind::NotFound, message));
+        }
+        let program = self.find_program()?;
+        let profile = match &self.confined {
+            Some((confinement, context)) => Profile::new(confinement, context, home, temp)?,
+            None => None,
+        };
+        let folder = profile.as_ref().map_or_else(|| self.folder.clone(), |profile| profile.as_seen(&self.folder));
+        let mut variables: BTreeMap<_, _> = profile.iter().flat_map(Profile::variables).collect();
+        variables.insert("PWD".into(), folder.clone().into());
+        variables.extend(self.variables);
+        Ok(Job {
+            program: program.into(),
+            arguments: [self.program].into_iter().chain(self.arguments).collect(),
+            folder: folder.into(),
+            variables: variables.into_iter().collect(),
+            profile,
+        })
+    }
+
+    fn find_program(&self) -> io::Result<PathBuf> {
+        let runnable = |path: &PathBuf| access(path, Access::EXEC_OK).is_ok() && path.is_file();
+        let found = if self.program.as_encoded_bytes().contains(&b'/') {
+            Some(self.folder.join(&self.program)).filter(|path| path.exists())
+        } else {
+            let search = self.variables.get(OsStr::new("PATH")).cloned().or_else(|| std::env::var_os("PATH"));
+            let search = search.unwrap_or_else(|| "/usr/local/bin:/usr/bin:/bin".into());
+            // A relative entry would let a repository supply its own `git` or `bash`.
+            let folders = std::env::split_paths(&search).filter(|folder| folder.is_absolute());
+            folders.map(|folder| folder.join(&self.program)).find(runnable)
+        };
+        found.ok_or_else(|| {
+            io::Error::new(io::ErrorKind::NotFound, format!("the program `{}` was not found", self.program.display()))
+        })
+    }
+}
+
+/// The variables that every child gets unless its launch says otherwise.
+pub(super) fn unattended() -> impl Iterator<Item = (&'static str, &'static str)> {
+    UNATTENDED.iter().copied()
+}
