@@ -1,0 +1,370 @@
+//! Reads the labelled lines of a task, such as `- Check: …` and `**Dependencies:** Task 4`.
+
+use std::ops::Range;
+
+use super::{
+    command,
+    inline::{code_spans, plain, without_asides, words},
+    label,
+    lines::{self, Kind, Line},
+    references::{self, Reference},
+    vocabulary,
+};
+use crate::plan::{TaskStatus, TaskType};
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Field {
+    Type,
+    Complexity,
+    Dependencies,
+    Files,
+    Check,
+    /// A label that is as often followed by prose or a file as by a command: `Verify:`, `Test:`.
+    Verify,
+    Run,
+    Expected,
+    Network,
+    Timeout,
+    Status,
+}
+
+const FIELDS: &[(&str, Field)] = &[
+    ("field: type", Field::Type),
+    ("field: complexity", Field::Complexity),
+    ("field: dependencies", Field::Dependencies),
+    ("field: files", Field::Files),
+    ("field: check", Field::Check),
+    ("field: verify", Field::Verify),
+    ("field: run", Field::Run),
+    ("field: expected", Field::Expected),
+    ("field: network", Field::Network),
+    ("field: timeout", Field::Timeout),
+    ("field: status", Field::Status),
+];
+
+const TYPES: &[(&str, TaskType)] = &[
+    ("type: research", TaskType::Research),
+    ("type: edit", TaskType::Edit),
+    ("type: create", TaskType::Create),
+    ("type: delete", TaskType::Delete),
+    ("type: test", TaskType::Test),
+    ("type: refactor", TaskType::Refactor),
+    ("type: documentation", TaskType::Documentation),
+    ("type: configuration", TaskType::Configuration),
+    ("type: build", TaskType::Build),
+];
+
+pub const LEVELS: &[(&str, u8)] =
+    &[("level: 5", 5), ("level: 1", 1), ("level: 4", 4), ("level: 3", 3), ("level: 2", 2)];
+
+/// Splits `**Name:** value` and its variants.
+pub fn split_label(text: &str) -> Option<(&str, &str)> {
+    let colon = text[..text.floor_char_boundary(64)].find([':', '：'])?;
+    let (name, value) = (&text[..colon], &text[text.ceil_char_boundary(colon + 1)..]);
+    let opening = &name[..name.len() - name.trim_start_matches(['*', '_']).len()];
+    let value = match opening {
+        _ if name.trim_end().ends_with(opening) => value,
+        _ => value.strip_prefix(opening).or(value.strip_suffix(opening)).unwrap_or(value),
+    };
+    (!name.contains('`')).then_some((name, value.trim()))
+}
+
+pub fn labelled(text: &str) -> Option<(Field, &str)> {
+    let (name, value) = split_label(text).or_else(|| {
+        let (name, value) = text.strip_prefix("**")?.split_once("**")?;
+        value.trim().is_empty().then_some((name, ""))
+    })?;
+    Some((field_named(name)?, value))
+}
+
+pub fn field_named(name: &str) -> Option<Field> {
+    vocabulary::exactly(name, FIELDS)
+}
+
+pub fn task_type(name: &str) -> TaskType {
+    vocabulary::exactly(name, TYPES).unwrap_or_else(|| TaskType::Other(name.to_owned()))
+}
+
+/// The type that a title's first word suggests.
+pub fn implied_type(title: &str) -> TaskType {
+    // "Add" as often adds to a file as adds one.
+    let first = words(title).next().filter(|word| word != "add");
+    first.and_then(|word| vocabulary::exactly(&word, TYPES)).unwrap_or(TaskType::Edit)
+}
+
+/// How much of a line went into a field.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Read {
+    Nothing,
+    /// It says more than the field holds, so it stays in the description too.
+    Partly,
+    Wholly,
+}
+
+/// Values from lines that were wholly understood outrank those picked out of prose.
+pub struct Ranked<T> {
+    pub values: Vec<T>,
+    pub read: Read,
+}
+
+impl<T> Default for Ranked<T> {
+    fn default() -> Self {
+        Self { values: Vec::new(), read: Read::Nothing }
+    }
+}
+
+impl<T> Ranked<T> {
+    fn offer(&mut self, values: Vec<T>, read: Read) -> Read {
+        if read > self.read {
+            *self = Self { values, read };
+        } else if read == self.read {
+            self.values.extend(values);
+        }
+        read
+    }
+}
+
+#[derive(Default)]
+pub struct Fields {
+    pub task_type: Option<TaskType>,
+    pub complexity: Option<u8>,
+    pub dependencies: Ranked<Reference>,
+    pub files: Vec<String>,
+    pub checks: Ranked<String>,
+    pub network: bool,
+    pub timeout: Option<u64>,
+    pub status: Option<TaskStatus>,
+    /// The command of the last `Run:` line, until an `Expected:` line says whether it should pass.
+    run: Vec<String>,
+    /// The last command that was expected to pass.
+    pub expected_to_pass: Vec<String>,
+}
+
+impl Fields {
+    /// Reads the fields in `range`, and gives the lines that hold anything else.
+    pub fn read_lines(&mut self, lines: &[Line], range: Range<usize>) -> Vec<usize> {
+        let mut kept = Vec::new();
+        let mut at = range.start;
+        while at < range.end {
+            let line = &lines[at];
+            let mut end = at + 1;
+            let read = match matches!(line.kind, Kind::Text | Kind::Item(None)).then(|| labelled(line.text)).flatten() {
+                Some((field, "")) => {
+                    end = block_end(&lines[..range.end], at);
+                    self.read_block(field, &lines[at + 1..end])
+                }
+                Some((field @ Field::Files, value))
+                    if value.ends_with(',')
+                        && lines.get(end).is_some_and(|next| next.kind == Kind::Text)
+                        && end < range.end =>
+                {
+                    end += 1;
+                    self.read_value(field, &format!("{value} {}", lines[at + 1].text))
+                }
+                Some((field, value)) => self.read_line(field, value),
+                None => Read::Nothing,
+            };
+            if read == Read::Nothing {
+                end = at + 1;
+            }
+            if read != Read::Wholly {
+                kept.extend(at..end);
+            }
+            at = end;
+        }
+        kept
+    }
+
+    /// Reads a line that may hold several fields: `Type: Edit | Complexity: 2`.
+    fn read_line(&mut self, field: Field, value: &str) -> Read {
+        for separator in [" | ", " · ", "; ", ", "] {
+            let mut parts = value.split(separator);
+            let first = parts.next().unwrap_or_default();
+            let others: Option<Vec<_>> = parts.map(labelled).collect();
+            if let Some(others) =
+                others.filter(|others| !others.is_empty() && first.matches('`').count().is_multiple_of(2))
+            {
+                let reads: Vec<Read> = [(field, first)]
+                    .into_iter()
+                    .chain(others)
+                    .map(|(field, value)| self.read_value(field, value))
+                    .collect();
+                return if reads.iter().all(|&read| read == Read::Wholly) { Read::Wholly } else { Read::Partly };
+            }
+        }
+        self.read_value(field, value)
+    }
+
+    /// Reads the list or code block under a label.
+    fn read_block(&mut self, field: Field, block: &[Line]) -> Read {
+        let mut filled = block.iter().filter(|line| line.kind != Kind::Blank).peekable();
+        if let Some(opening) = filled.next_if(|line| line.kind == Kind::Fence) {
+            let mut code: Vec<&str> = filled.map(|line| line.raw).collect();
+            let closed = code.pop_if(|last| lines::fence(last.trim()).is_some()).is_some();
+            let language = lines::fence(opening.text).map_or("", |(_, _, language)| language);
+            let script = command::from_script(language, &lines::dedent(code.into_iter())).filter(|_| closed);
+            return match (field, script) {
+                (Field::Check, Some(script)) => self.checks.offer(vec![script], Read::Wholly),
+                (Field::Verify, Some(script)) if command::is_one_shot(&script) => {
+                    self.checks.offer(vec![script], Read::Partly)
+                }
+                (Field::Run, script) => {
+                    self.run = script.into_iter().collect();
+                    Read::Partly
+                }
+                _ => Read::Nothing,
+            };
+        }
+        if !matches!(field, Field::Files | Field::Dependencies | Field::Check | Field::Verify) {
+            return Read::Nothing;
+        }
+        let items = filled.filter(|line| matches!(line.kind, Kind::Item(_)));
+        let reads: Vec<Read> = items.map(|line| self.read_value(field, line.text)).collect();
+        let only_items = block.iter().all(|line| matches!(line.kind, Kind::Item(_) | Kind::Blank));
+        match (reads.iter().min(), reads.iter().max()) {
+            (Some(Read::Wholly), _) if only_items => Read::Wholly,
+            (_, Some(Read::Wholly | Read::Partly)) => Read::Partly,
+            _ => Read::Nothing,
+        }
+    }
+
+    pub fn read_value(&mut self, field: Field, value: &str) -> Read {
+        let bare = plain(value);
+        let bare = bare.trim_matches(['`', '.', ' ']);
+        let is_nothing =
+            vocabulary::NOTHING.has(bare) && !value.starts_with('`') || matches!(bare, "-" | "—" | "–" | "[]");
+        let short =
+            if bare.split_whitespace().count() <= 2 && !bare.contains('(') { Read::Wholly } else { Read::Partly };
+        let found = match field {
+            Field::Type => (short == Read::Wholly && !bare.is_empty()).then(|| self.task_type = Some(task_type(bare))),
+            Field::Complexity => complexity(bare).map(|level| self.complexity = Some(level)),
+            Field::Network => [(vocabulary::YES, true), (vocabulary::NOTHING, false)]
+                .into_iter()
+                .find(|(list, _)| list.starts(bare))
+                .map(|(_, network)| self.network = network),
+            Field::Timeout => seconds(&without_asides(bare)).map(|seconds| self.timeout = Some(seconds)),
+            Field::Status => label::status(bare).map(|status| self.status = Some(status)),
+            Field::Dependencies if is_nothing => return self.dependencies.offer(Vec::new(), Read::Wholly),
+            Field::Dependencies => {
+                let (references, read) = references::read(bare);
+                return self.dependencies.offer(references, read);
+            }
+            Field::Files if is_nothing => return Read::Wholly,
+            Field::Files => {
+                let (paths, read) = paths(value);
+                self.files.extend(paths);
+                return read;
+            }
+            Field::Check if is_nothing && bare != "false" => return self.checks.offer(Vec::new(), Read::Wholly),
+            Field::Check | Field::Verify => {
+                let (commands, read) = command::from_text(value, field == Field::Check);
+                return self.checks.offer(commands, read);
+            }
+            Field::Run => {
+                let (command, expected) = value
+                    .split_once("Expected:")
+                    .map_or((value, None), |(command, expected)| (command, Some(expected)));
+                self.run = command::from_text(command, false).0;
+                return expected.map_or(Read::Nothing, |expected| self.read_value(Field::Expected, expected));
+            }
+            Field::Expected => {
+                let run = std::mem::take(&mut self.run);
+                let says = |stems: &[&str]| words(value).any(|word| stems.iter().any(|stem| word.starts_with(stem)));
+                if !run.is_empty()
+                    && says(&["pass", "succe"])
+                    && !says(&["fail"])
+                    && run.iter().all(|run| command::is_one_shot(run))
+                {
+                    self.expected_to_pass = run;
+                }
+                None
+            }
+        };
+        found.map_or(Read::Nothing, |()| short)
+    }
+}
+
+/// The end of the list or code block that belongs to the label at line `at`.
+fn block_end(lines: &[Line], at: usize) -> usize {
+    let label = &lines[at];
+    let Some(first) = (at + 1..lines.len()).find(|&line| lines[line].kind != Kind::Blank) else { return at + 1 };
+    if lines[first].kind == Kind::Fence {
+        return (first + 1..lines.len()).find(|&line| lines[line].kind != Kind::Code).unwrap_or(lines.len());
+    }
+    let belongs = |line: &Line| match line.kind {
+        Kind::Item(_) if label.kind == Kind::Text => {
+            label::leading_box(line.text).is_none()
+                && !matches!(labelled(line.text), Some((field, _)) if field != Field::Verify && field != Field::Files)
+        }
+        Kind::Item(_) | Kind::Text => line.indent > label.indent,
+        _ => false,
+    };
+    let is_label = |line: &Line| matches!(labelled(line.text), Some((_, "")));
+    (first..lines.len()).take_while(|&line| belongs(&lines[line]) && !is_label(&lines[line])).last().unwrap_or(at) + 1
+}
+
+fn complexity(value: &str) -> Option<u8> {
+    let mut numbers = value.split('/').map(|part| words(part).next()?.parse::<u32>().ok());
+    let number = numbers.next().flatten().map(|number| match numbers.next().flatten() {
+        Some(scale @ 1..) => number.saturating_mul(5).div_ceil(scale),
+        _ => number,
+    });
+    let in_words =
+        || vocabulary::within(&without_asides(value).split([' ', ',']).take(2).collect::<Vec<_>>().join(" "), LEVELS);
+    label::stars(value).or(number.map(|number| number.clamp(1, 5) as u8)).or_else(in_words)
+}
+
+fn seconds(value: &str) -> Option<u64> {
+    let value = value.trim().to_lowercase();
+    let seconds = value.parse().ok().or_else(|| Some(humantime::parse_duration(&value).ok()?.as_secs()));
+    seconds.filter(|&seconds| seconds > 0)
+}
+
+/// The paths in a `Files` value: its code spans, or else its comma-separated parts.
+fn paths(value: &str) -> (Vec<String>, Read) {
+    let (spans, around) = code_spans(value);
+    let is_list = |text: &str| words(text).all(|word| vocabulary::AND.has(&word));
+    let looks_like_path = |text: &String| {
+        !text.contains([' ', '(', '='])
+            && (text.contains(['/', '.', '*']) || text.ends_with("file") || text == "LICENSE")
+    };
+    let (found, read) = if spans.is_empty() {
+        let text = if value.contains("](") { plain(value) } else { value.into() };
+        let bare = without_asides(&text);
+        let parts: Vec<&str> =
+            bare.split([',', ';', '、', '，']).map(|part| part.trim().trim_matches(['"', '\'', '[', ']'])).collect();
+        let whole = bare.len() == text.len() && parts.iter().all(|part| !part.contains(' '));
+        let tokens = parts.iter().flat_map(|part| part.split(' ')).map(|token| {
+            token
+                .strip_suffix(['.', ':'])
+                .filter(|rest| !rest.is_empty() && !rest.ends_with('.'))
+                .unwrap_or(token)
+                .to_owned()
+        });
+        let is_name = |token: &String| {
+            !matches!(token.as_str(), "e.g" | "i.e" | "TBD" | "tbd")
+                && (looks_like_path(token) || whole && parts.len() > 1)
+        };
+        (tokens.filter(is_name).collect(), if whole { Read::Wholly } else { Read::Partly })
+    } else if is_list(&around) {
+        (spans, Read::Wholly)
+    } else {
+        (spans.into_iter().filter(looks_like_path).collect::<Vec<_>>(), Read::Partly)
+    };
+    let cleaned: Vec<String> =
+        found.iter().map(|path| without_position(path).to_owned()).filter(|path| !path.is_empty()).collect();
+    let read = if cleaned.is_empty() {
+        Read::Nothing
+    } else if cleaned == found {
+        read
+    } else {
+        Read::Partly
+    };
+    (cleaned, read)
+}
+
+/// `src/a.rs:10-20` and `src/a.rs#L10` name `src/a.rs`.
+fn without_position(path: &str) -> &str {
+    let is_position = |rest: &str| rest.trim_start_matches(['L', '~']).starts_with(|c: char| c.is_ascii_digit());
+    path.split_once([':', '#']).filter(|(_, rest)| is_position(rest)).map_or(path, |(path, _)| path)
+}

@@ -1,0 +1,192 @@
+//! Gathers the nodes of a document into series: the lists, runs of headings and tables that might be its tasks.
+
+use std::collections::{HashMap, HashSet};
+
+use super::{
+    label::Unit,
+    lines::Kind,
+    outline::{Form, Outline},
+    vocabulary::Role,
+};
+
+/// What the members of a series have in common.
+#[derive(Debug, Clone, PartialEq, Eq, Hash)]
+pub struct Style {
+    pub form: Form,
+    pub unit: Option<Unit>,
+    word: String,
+    pub depth: usize,
+    /// They are items with checkboxes.
+    pub boxed: bool,
+    /// They are items whose number is the list's own marker, as opposed to `- 1.2 …` or `- T001 …`.
+    pub ordered: bool,
+}
+
+pub struct Series {
+    pub style: Style,
+    pub members: Vec<usize>,
+}
+
+impl Style {
+    fn of(outline: &Outline, index: usize) -> Self {
+        let node = &outline.nodes[index];
+        let number = node.label.number.as_ref();
+        let unit = node.label.unit();
+        let ordered = matches!(outline.lines[node.lines.start].kind, Kind::Item(Some(_))) && unit == Some(Unit::Plain);
+        let named = !matches!(unit, None | Some(Unit::Plain));
+        Self {
+            // Authors lose track of heading levels; "Task 7" is a task at any of them.
+            form: if unit == Some(Unit::Task) && matches!(node.form, Form::Heading(_)) {
+                Form::Heading(3)
+            } else {
+                node.form
+            },
+            unit,
+            word: number.filter(|_| unit != Some(Unit::Code)).map(|number| number.word.clone()).unwrap_or_default(),
+            // "Phase 2.5" and "Task 3.1" go between their neighbours unless they are nested in one.
+            depth: if named && node.form != Form::Item && !is_in_same_unit(outline, index) {
+                0
+            } else {
+                number.map_or(0, |number| number.depth())
+            },
+            boxed: node.form == Form::Item && node.label.tick.is_some() && !ordered,
+            ordered,
+        }
+    }
+
+    pub fn is_section(&self) -> bool {
+        self.form.level().is_some()
+    }
+}
+
+fn is_in_same_unit(outline: &Outline, index: usize) -> bool {
+    let word = |node: usize| outline.nodes[node].label.number.as_ref().map(|number| &number.word);
+    outline.ancestors(index).any(|ancestor| word(ancestor) == word(index))
+}
+
+pub fn gather(outline: &Outline) -> Vec<Series> {
+    let mut all: Vec<Series> = Vec::new();
+    // For each style, its last series and the numbers in that.
+    let mut latest: HashMap<Style, (usize, HashSet<_>)> = HashMap::new();
+    for (index, node) in outline.nodes.iter().enumerate() {
+        if Some(index) == outline.title || node.label.title.is_empty() || is_nested_item(outline, index) {
+            continue;
+        }
+        let style = Style::of(outline, index);
+        if style.unit.is_none() && style.is_section() {
+            continue;
+        }
+        let number = node.label.number.as_ref().map(|number| (number.word.as_str(), number.value.as_str()));
+        match latest.get_mut(&style) {
+            Some((series, seen))
+                if continues(outline, &all[*series], index, number.is_some_and(|number| !seen.contains(&number))) =>
+            {
+                all[*series].members.push(index);
+                seen.extend(number);
+            }
+            _ => {
+                latest.insert(style.clone(), (all.len(), number.into_iter().collect()));
+                all.push(Series { style, members: vec![index] });
+            }
+        }
+    }
+    all.extend(subsections(outline));
+    all.extend(checklists(outline));
+    all
+}
+
+/// Whether an item is a detail of another. One under a mere caption, such as `- Tasks:` or `- Phase 1`, is not.
+fn is_nested_item(outline: &Outline, index: usize) -> bool {
+    let node = &outline.nodes[index];
+    let Some(parent) = node.parent.map(|parent| &outline.nodes[parent]).filter(|parent| parent.form == Form::Item)
+    else {
+        return false;
+    };
+    let groups = parent.label.unit() == Some(Unit::Phase) && matches!(node.label.unit(), Some(Unit::Task | Unit::Code));
+    let introduces = parent.label.number.is_none()
+        && parent.label.tick.is_none()
+        && parent.label.title.split(' ').count() <= 2
+        && Role::of(&parent.label.title) == Role::Tasks;
+    !(groups || introduces) || parent.parent.is_some_and(|above| outline.nodes[above].form == Form::Item)
+}
+
+fn continues(outline: &Outline, series: &Series, index: usize, is_new_number: bool) -> bool {
+    let Some(&last) = series.members.last() else { return false };
+    let (before, node) = (&outline.nodes[last], &outline.nodes[index]);
+    let same_list = before.parent == node.parent && before.lead == node.lead && before.header == node.header;
+    let count =
+        |node: usize| outline.nodes[node].label.number.as_ref().and_then(|number| number.value.parse::<u64>().ok());
+    let is_next = count(last).is_some_and(|last| count(index) == Some(last + 1));
+    // Numbers that start again under each phase are still one series.
+    let home = |node| outline.ancestors(node).find(|&above| outline.nodes[above].label.number.is_none());
+    match series.style.unit {
+        None => {
+            same_list
+                || node.form == Form::Row
+                    && before
+                        .header
+                        .zip(node.header)
+                        .is_some_and(|(a, b)| outline.lines[a].text == outline.lines[b].text)
+        }
+        Some(Unit::Plain) if series.style.ordered => {
+            is_next || same_list || before.parent == node.parent && is_new_number
+        }
+        Some(Unit::Plain) if series.style.depth == 0 && !series.style.boxed => {
+            is_next || before.parent == node.parent && (is_new_number || same_list)
+        }
+        Some(_) => is_new_number || home(last) == home(index),
+    }
+}
+
+/// The unnumbered headings of each section that describes the work.
+fn subsections(outline: &Outline) -> Vec<Series> {
+    let mut children: Vec<Vec<usize>> = vec![Vec::new(); outline.nodes.len()];
+    for (index, node) in outline.nodes.iter().enumerate() {
+        if let (Form::Heading(_), Some(parent)) = (node.form, node.parent)
+            && Some(parent) != outline.title
+            && node.role != Role::Aside
+            && matches!(outline.nodes[parent].role, Role::Tasks | Role::Work)
+        {
+            children[parent].push(index);
+        }
+    }
+    let unnumbered = |members: &Vec<usize>| {
+        members.iter().filter(|&&member| outline.nodes[member].label.number.is_some()).count() * 2 < members.len()
+    };
+    let series = |members: Vec<usize>| {
+        let form = outline.nodes[members[0]].form;
+        Series {
+            style: Style { form, unit: None, word: String::new(), depth: 0, boxed: false, ordered: false },
+            members,
+        }
+    };
+    children.into_iter().filter(unnumbered).map(series).collect()
+}
+
+/// Checkboxes that are spread over several sections: those of each section of tasks, and those of the whole document.
+fn checklists(outline: &Outline) -> Vec<Series> {
+    let mut by_home: Vec<(Option<usize>, Vec<usize>)> = vec![(None, Vec::new())];
+    for (index, node) in outline.nodes.iter().enumerate() {
+        let roles = || outline.ancestors(index).map(|above| outline.nodes[above].role).chain([node.role]);
+        if node.form != Form::Item
+            || node.label.tick.is_none()
+            || is_nested_item(outline, index)
+            || roles().any(|role| role == Role::Aside)
+        {
+            continue;
+        }
+        by_home[0].1.push(index);
+        let home = outline
+            .ancestors(index)
+            .filter(|&above| matches!(outline.nodes[above].role, Role::Tasks | Role::Work))
+            .last();
+        match by_home.last_mut() {
+            _ if home.is_none() => {}
+            Some((last, members)) if *last == home => members.push(index),
+            _ => by_home.push((home, vec![index])),
+        }
+    }
+    let style = Style { form: Form::Item, unit: None, word: String::new(), depth: 0, boxed: true, ordered: false };
+    let lists = by_home.into_iter().map(|(_, members)| members).filter(|members| !members.is_empty());
+    lists.map(|members| Series { style: style.clone(), members }).collect()
+}

@@ -1,0 +1,142 @@
+//! The words that plans are recognised by. They are data, in `vocabulary.txt`.
+
+use std::{collections::HashMap, sync::LazyLock};
+
+use super::inline::words;
+
+/// A list of phrases in `vocabulary.txt`, by the name in its `[header]`.
+#[derive(Clone, Copy)]
+pub struct List(&'static str);
+
+pub const DONE: List = List("done");
+pub const SKIPPED: List = List("skipped");
+pub const OPEN: List = List("open");
+pub const NOTHING: List = List("nothing");
+pub const YES: List = List("yes");
+pub const VERB: List = List("verb");
+pub const PROSE: List = List("prose");
+pub const STATEMENT: List = List("statement");
+pub const PROGRAM: List = List("program");
+pub const AROUND_COMMAND: List = List("around a command");
+pub const PLAN: List = List("plan");
+pub const REVISED: List = List("revised");
+pub const CHOICE: List = List("choice");
+pub const ALL_BEFORE: List = List("all before");
+pub const AND: List = List("and");
+pub const THROUGH: List = List("through");
+
+struct Vocabulary {
+    lists_of: HashMap<&'static str, Vec<&'static str>>,
+    /// Phrases in scripts that put no space between words, or that glue particles to them.
+    unspaced: Vec<(&'static str, &'static str)>,
+}
+
+static VOCABULARY: LazyLock<Vocabulary> = LazyLock::new(|| {
+    let mut vocabulary = Vocabulary { lists_of: HashMap::new(), unspaced: Vec::new() };
+    let mut list = "";
+    for line in include_str!("vocabulary.txt").lines().filter(|line| !line.starts_with('#')) {
+        if let Some(name) = line.strip_prefix('[').and_then(|rest| rest.strip_suffix(']')) {
+            list = name;
+            continue;
+        }
+        for phrase in line.split(',').map(str::trim).filter(|phrase| !phrase.is_empty()) {
+            vocabulary.lists_of.entry(phrase).or_default().push(list);
+            if phrase.starts_with(is_unspaced) {
+                vocabulary.unspaced.push((phrase, list));
+            }
+        }
+    }
+    vocabulary
+});
+
+/// Whether the character is Chinese, Japanese or Korean.
+pub fn is_unspaced(c: char) -> bool {
+    matches!(c, '\u{3040}'..='\u{9fff}' | '\u{ac00}'..='\u{d7af}')
+}
+
+fn lists_of(phrase: &str) -> &'static [&'static str] {
+    VOCABULARY.lists_of.get(phrase).map_or(&[], Vec::as_slice)
+}
+
+/// A text's meaning shows in its first words; looking no further keeps the cost of a long line down.
+const WORDS_READ: usize = 24;
+
+/// The lists that have a phrase of up to three words that occurs in `text`.
+fn lists_in(text: &str) -> Vec<&'static str> {
+    let words: Vec<String> = words(text).take(WORDS_READ).collect();
+    let mut found = Vec::new();
+    for phrase in (1..=3).flat_map(|length| words.windows(length)) {
+        found.extend(lists_of(&phrase.join(" ")));
+    }
+    let start = &text[..text.floor_char_boundary(WORDS_READ * 6)];
+    if start.contains(is_unspaced) {
+        found.extend(VOCABULARY.unspaced.iter().filter(|(phrase, _)| start.contains(phrase)).map(|(_, list)| list));
+    }
+    found
+}
+
+/// The value of the first list in `table` that has exactly this phrase, whatever its case and punctuation.
+pub fn exactly<T: Clone>(text: &str, table: &[(&str, T)]) -> Option<T> {
+    let phrase: Vec<String> = words(text).take(6).collect();
+    first_of(lists_of(&phrase.join(" ")), table)
+}
+
+/// The value of the first list in `table` that has a phrase which occurs in `text`.
+pub fn within<T: Clone>(text: &str, table: &[(&str, T)]) -> Option<T> {
+    first_of(&lists_in(text), table)
+}
+
+fn first_of<T: Clone>(found: &[&str], table: &[(&str, T)]) -> Option<T> {
+    table.iter().find(|(list, _)| found.contains(list)).map(|(_, value)| value.clone())
+}
+
+impl List {
+    pub fn has(self, phrase: &str) -> bool {
+        exactly(phrase, &[(self.0, ())]).is_some()
+    }
+
+    pub fn occurs_in(self, text: &str) -> bool {
+        lists_in(text).contains(&self.0)
+    }
+
+    /// Whether `text` starts with one of the list's phrases.
+    pub fn starts(self, text: &str) -> bool {
+        let words: Vec<String> = words(text).take(3).collect();
+        (1..=words.len()).any(|length| lists_of(&words[..length].join(" ")).contains(&self.0))
+    }
+}
+
+/// What a heading, or the line that introduces a list, says about what follows.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Role {
+    /// Never work to do now, whatever is nested in it: risks, criteria, rejected options.
+    Aside,
+    /// Either how to verify the work or, among other work, the writing of tests.
+    Testing,
+    /// Explanation, which may still hold a section of tasks.
+    Background,
+    Neutral,
+    /// Holds the tasks only if nothing better does: files to change, next steps.
+    Hint,
+    /// Describes the work: changes, implementation, approach.
+    Work,
+    Tasks,
+}
+
+impl Role {
+    pub fn of(heading: &str) -> Self {
+        const ROLES: &[(&str, Role)] = &[
+            ("section: tasks despite", Role::Tasks),
+            ("section: aside", Role::Aside),
+            ("risks", Role::Aside),
+            ("section: testing", Role::Testing),
+            ("section: hint", Role::Hint),
+            ("section: tasks", Role::Tasks),
+            ("section: work", Role::Work),
+            ("section: background", Role::Background),
+            ("context", Role::Background),
+            ("description", Role::Background),
+        ];
+        within(heading, ROLES).unwrap_or(Self::Neutral)
+    }
+}

@@ -1,0 +1,116 @@
+//! Makes plans and their revisions from parsed content, and applies the user's direct edits.
+
+use std::{collections::HashMap, path::PathBuf};
+
+use chrono::{DateTime, Utc};
+
+use super::{
+    Evidence, IllegalChange, ParseError, PlanContent, PlanDocument, PlanEdit, PlanId, PlanStatus, PlanTask, SessionId,
+    TaskId, TaskStatus, identity, name, parse, render,
+};
+
+impl PlanDocument {
+    pub fn new(
+        content: PlanContent,
+        workspace: PathBuf,
+        session: Option<SessionId>,
+        user_request: String,
+        now: DateTime<Utc>,
+    ) -> Self {
+        let mut plan = Self {
+            id: PlanId::random(),
+            name: name::choose(&content, &user_request),
+            session_id: session,
+            workspace,
+            title: String::new(),
+            description: String::new(),
+            user_request,
+            context: String::new(),
+            risks: Vec::new(),
+            tasks: Vec::new(),
+            validation: Vec::new(),
+            status: status_for(&content),
+            revision: 1,
+            markdown: String::new(),
+            created_at: now,
+            updated_at: now,
+            approved_at: None,
+        };
+        plan.adopt(content, now);
+        plan
+    }
+
+    /// Makes `content` the next revision, and says whether it differs from this one.
+    pub fn revise(&mut self, content: PlanContent, now: DateTime<Utc>) -> Result<bool, IllegalChange> {
+        // An untouched export has ticks that the stored text lacks, and is no change either.
+        let is_export = || {
+            self.tasks.len() == content.tasks.len() && render::ticked(&self.markdown, &self.tasks) == content.markdown
+        };
+        if content.markdown == self.markdown || is_export() {
+            return Ok(false);
+        }
+        self.set_status(status_for(&content), now)?;
+        self.revision += 1;
+        self.adopt(content, now);
+        Ok(true)
+    }
+
+    /// The content after a direct edit. The tasks are written again in our form; all other text stays.
+    pub fn edited(&self, edit: &PlanEdit) -> Result<PlanContent, ParseError> {
+        let (PlanEdit::Remove(id) | PlanEdit::Move(id, _) | PlanEdit::SetCheck(id, _)) = edit;
+        let mut tasks = self.tasks.clone();
+        let index = tasks.iter().position(|task| task.id == *id).ok_or(ParseError::NoSuchTask)?;
+        match edit {
+            PlanEdit::Remove(_) => {
+                let removed = tasks.remove(index);
+                for task in tasks.iter_mut().filter(|task| task.dependencies.contains(id)) {
+                    task.dependencies.extend(&removed.dependencies);
+                    task.dependencies.retain(|dependency| dependency != id && *dependency != task.id);
+                }
+            }
+            PlanEdit::Move(_, order) => {
+                let task = tasks.remove(index);
+                tasks.insert((*order as usize).saturating_sub(1).min(tasks.len()), task);
+            }
+            PlanEdit::SetCheck(_, check) => tasks[index].check = check.clone().filter(|check| !check.trim().is_empty()),
+        }
+        let markdown = render::with_tasks(&parse::read_markdown(&self.markdown)?, &tasks);
+        let mut content = parse::read_markdown(&markdown)?.content;
+        // Which task is which is known here, even among tasks with the same title.
+        if content.tasks.len() == tasks.len() {
+            rename(&mut content.tasks, tasks.iter().map(|task| task.id));
+        }
+        Ok(content)
+    }
+
+    fn adopt(&mut self, content: PlanContent, now: DateTime<Utc>) {
+        let mut tasks = content.tasks;
+        let earlier = identity::match_tasks(&self.tasks, &tasks);
+        rename(&mut tasks, earlier.iter().map(|index| index.map_or_else(TaskId::random, |index| self.tasks[index].id)));
+        for (task, earlier) in tasks.iter_mut().zip(earlier) {
+            if let Some(earlier) = earlier.map(|index| &self.tasks[index]) {
+                (task.status, task.notes) = (earlier.status.clone(), earlier.notes.clone());
+                (task.evidence, task.completed_at) = (earlier.evidence, earlier.completed_at);
+            } else if task.status == TaskStatus::Completed {
+                (task.evidence, task.completed_at) = (Some(Evidence::Unchecked), Some(now));
+            }
+        }
+        self.tasks = tasks;
+        (self.title, self.description, self.context) = (content.title, content.description, content.context);
+        (self.risks, self.validation, self.markdown) = (content.risks, content.validation, content.markdown);
+    }
+}
+
+fn status_for(content: &PlanContent) -> PlanStatus {
+    if content.tasks.is_empty() { PlanStatus::Draft } else { PlanStatus::PendingApproval }
+}
+
+/// Gives the tasks these ids, in their dependencies too.
+fn rename(tasks: &mut [PlanTask], ids: impl Iterator<Item = TaskId>) {
+    let renamed: HashMap<TaskId, TaskId> = tasks.iter().map(|task| task.id).zip(ids).collect();
+    for task in tasks {
+        for id in task.dependencies.iter_mut().chain([&mut task.id]) {
+            *id = renamed.get(id).copied().unwrap_or(*id);
+        }
+    }
+}

@@ -1,0 +1,180 @@
+//! The files that a task may change.
+
+use std::sync::OnceLock;
+
+use globset::{GlobBuilder, GlobMatcher};
+
+/// Manifests, and the lock files that their tools rewrite.
+const LOCK_FILES: &[(&str, &[&str])] = &[
+    ("Cargo.toml", &["Cargo.lock"]),
+    (
+        "package.json",
+        &["package-lock.json", "npm-shrinkwrap.json", "yarn.lock", "pnpm-lock.yaml", "bun.lock", "bun.lockb"],
+    ),
+    ("deno.json", &["deno.lock"]),
+    ("pyproject.toml", &["uv.lock", "poetry.lock", "pdm.lock", "pylock.toml"]),
+    ("Pipfile", &["Pipfile.lock"]),
+    ("go.mod", &["go.sum", "go.work.sum"]),
+    ("Gemfile", &["Gemfile.lock"]),
+    ("composer.json", &["composer.lock"]),
+    ("mix.exs", &["mix.lock"]),
+    ("pubspec.yaml", &["pubspec.lock"]),
+    ("Package.swift", &["Package.resolved"]),
+    ("Podfile", &["Podfile.lock"]),
+    ("flake.nix", &["flake.lock"]),
+    ("build.gradle", &["gradle.lockfile"]),
+    ("build.gradle.kts", &["gradle.lockfile"]),
+];
+
+const CACHES: &[&str] = &[
+    "__pycache__",
+    ".pytest_cache",
+    ".mypy_cache",
+    ".ruff_cache",
+    ".hypothesis",
+    ".tox",
+    ".nox",
+    ".venv",
+    ".coverage",
+    "node_modules",
+    ".next",
+    ".nuxt",
+    ".turbo",
+    ".parcel-cache",
+    ".svelte-kit",
+    ".eslintcache",
+    ".nyc_output",
+    ".gradle",
+    ".dart_tool",
+    ".zig-cache",
+    ".DS_Store",
+];
+const CACHE_ENDINGS: &[&str] = &[".pyc", ".egg-info", ".tsbuildinfo"];
+/// What Cargo and Maven put in `target`. Below the root, a folder of that name may as well hold sources.
+const IN_TARGET: &[&str] =
+    &["debug", "release", "tmp", "doc", "classes", "test-classes", "CACHEDIR.TAG", ".rustc_info.json"];
+
+/// Whether tools write this path as a side effect of running, so that a change to it is not drift.
+pub fn is_cache(relative: &str) -> bool {
+    let parts: Vec<&str> = relative.split('/').collect();
+    let is_known = |part: &&str| CACHES.contains(part) || CACHE_ENDINGS.iter().any(|ending| part.ends_with(ending));
+    parts[0] == "target"
+        || parts.iter().any(is_known)
+        || parts.windows(2).any(|pair| pair[0] == "target" && IN_TARGET.contains(&pair[1]))
+}
+
+/// A path relative to the workspace, without `.` and `..`. None if it leads outside.
+pub(super) fn inside(path: &str) -> Option<String> {
+    let has_drive = path.as_bytes().get(1) == Some(&b':') && path[2..].starts_with(['/', '\\']);
+    if path.starts_with('/') || path.starts_with("~/") || path == "~" || path.starts_with("$HOME") || has_drive {
+        return None;
+    }
+    let mut parts = Vec::new();
+    for part in path.split('/') {
+        match part {
+            "" | "." => {}
+            ".." => drop(parts.pop()?),
+            _ => parts.push(part),
+        }
+    }
+    Some(parts.join("/"))
+}
+
+pub(super) const WILDCARDS: [char; 4] = ['*', '?', '[', '{'];
+
+#[derive(Debug, Clone)]
+pub struct FileScope {
+    unlimited: bool,
+    patterns: Vec<Pattern>,
+}
+
+#[derive(Debug, Clone)]
+struct Pattern {
+    text: String,
+    /// Compiled when first needed: most patterns are plain paths, and most scopes are never asked.
+    glob: OnceLock<Option<GlobMatcher>>,
+}
+
+impl FileScope {
+    /// A path outside the workspace allows nothing.
+    pub fn new(files: &[String]) -> Self {
+        let mut paths: Vec<String> = files.iter().filter_map(|file| inside(file)).collect();
+        let locks: Vec<String> = paths.iter().flat_map(|path| lock_files(path)).collect();
+        paths.extend(locks);
+        Self {
+            unlimited: files.is_empty(),
+            patterns: paths.into_iter().map(|text| Pattern { text, glob: OnceLock::new() }).collect(),
+        }
+    }
+
+    /// Whether the task declared no files, and so may change any.
+    pub fn is_unlimited(&self) -> bool {
+        self.unlimited
+    }
+
+    pub fn allows(&self, relative: &str) -> bool {
+        self.unlimited
+            || inside(relative).is_some_and(|path| self.patterns.iter().any(|pattern| pattern.matches(&path)))
+    }
+
+    /// Whether some file might be in both. In doubt, it is.
+    pub fn overlaps(&self, other: &Self) -> bool {
+        self.unlimited || other.unlimited || self.patterns.iter().any(|a| other.patterns.iter().any(|b| a.overlaps(b)))
+    }
+}
+
+/// The lock files of a manifest: beside it, or in any folder above, where a workspace of packages keeps them.
+fn lock_files(manifest: &str) -> Vec<String> {
+    let name = manifest.rsplit('/').next().unwrap_or(manifest);
+    let locks = LOCK_FILES.iter().filter(|(known, _)| *known == name).flat_map(|(_, locks)| *locks);
+    let folders = || [""].into_iter().chain(manifest.match_indices('/').map(|(at, _)| &manifest[..=at]));
+    locks.flat_map(|lock| folders().map(move |folder| format!("{folder}{lock}"))).collect()
+}
+
+fn is_within(path: &str, folder: &str) -> bool {
+    folder.is_empty() || path.strip_prefix(folder).is_some_and(|rest| rest.is_empty() || rest.starts_with('/'))
+}
+
+impl Pattern {
+    fn matches(&self, path: &str) -> bool {
+        // `app/[id]/page.tsx` is a path as well as a glob.
+        is_within(path, &self.text)
+            || self.glob().is_some_and(|glob| {
+                std::path::Path::new(path).ancestors().any(|path| !path.as_os_str().is_empty() && glob.is_match(path))
+            })
+    }
+
+    fn glob(&self) -> Option<&GlobMatcher> {
+        let compile = || {
+            // As in `.gitignore`, `*.py` means at any depth.
+            let anywhere = if self.text.contains('/') { "" } else { "**/" };
+            Some(
+                GlobBuilder::new(&format!("{anywhere}{}", self.text))
+                    .literal_separator(true)
+                    .build()
+                    .ok()?
+                    .compile_matcher(),
+            )
+        };
+        self.text.contains(WILDCARDS).then(|| self.glob.get_or_init(compile).as_ref()).flatten()
+    }
+
+    /// What every path that it matches starts with, if it is a glob.
+    fn fixed_start(&self) -> Option<&str> {
+        self.text.find(WILDCARDS).map(|at| if self.text.contains('/') { &self.text[..at] } else { "" })
+    }
+
+    fn overlaps(&self, other: &Self) -> bool {
+        match (self.fixed_start(), other.fixed_start()) {
+            (None, None) => is_within(&self.text, &other.text) || is_within(&other.text, &self.text),
+            (Some(a), Some(b)) => a.starts_with(b) || b.starts_with(a),
+            (None, Some(_)) => other.overlaps(self),
+            (Some(start), None) => {
+                let may_be_folder =
+                    !other.text.rsplit('/').next().is_some_and(|name| name.trim_start_matches('.').contains('.'));
+                let below = other.text.starts_with(start);
+                is_within(start, &other.text) || below && (may_be_folder || self.matches(&other.text))
+            }
+        }
+    }
+}
