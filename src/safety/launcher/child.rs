@@ -22,7 +22,7 @@ use super::{
     pool::{Keeper, Pool},
     wire::{self, Ended, Job, Order},
 };
-use crate::safety::sandbox::Report;
+use crate::safety::sandbox::{Denial, Evidence, Profile, Report};
 
 /// Dropping it ends the command and all that it started.
 pub struct Child {
@@ -31,6 +31,7 @@ pub struct Child {
     pub stderr: Option<ChildStderr>,
     pool: Arc<Pool>,
     running: Option<(Keeper, AsyncFd<Arc<UnixStream>>)>,
+    profile: Option<Profile>,
     ended: Ended,
 }
 
@@ -48,6 +49,7 @@ impl Child {
         let stderr = reader.map(|reader| ChildStderr::from_std(OwnedFd::from(reader).into())).transpose()?;
 
         let stdio = [input.as_fd(), output.as_fd(), errors.as_ref().unwrap_or(&output).as_fd()];
+        let profile = job.profile.clone();
         let keeper = pool.assign(job, stdio, writes)?;
         // SAFETY: the `Arc` keeps the one descriptor open for as long as it is registered.
         #[allow(unsafe_code, reason = "tokio has no safe way to watch a socket that stays blocking")]
@@ -60,7 +62,7 @@ impl Child {
         };
         let lost = Err("the process that watched over it was killed".into());
         let ended = Ended { status: lost, report: Report::default() };
-        Ok(Self { stdin, stdout, stderr, pool: pool.clone(), running: Some((keeper, socket)), ended })
+        Ok(Self { stdin, stdout, stderr, pool: pool.clone(), running: Some((keeper, socket)), profile, ended })
     }
 
     /// Waits until the command has exited and all that it started has been ended. It is safe to cancel and to repeat.
@@ -93,6 +95,12 @@ impl Child {
     /// What the sandbox saw. Empty until the command has been waited for.
     pub fn report(&self) -> &Report {
         &self.ended.report
+    }
+
+    /// What the sandbox stopped, if anything, judging by the report and by what the shell `command` printed.
+    pub fn denial(&self, command: &str, output: &str) -> Option<Denial> {
+        let (refusals, succeeded) = (self.ended.report.refusals.as_deref(), self.ended.status == Ok(0));
+        Evidence { profile: self.profile.as_ref()?, refusals, command, output, succeeded }.denial()
     }
 }
 

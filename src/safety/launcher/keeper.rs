@@ -4,12 +4,13 @@
 
 use std::{
     ffi::{CStr, c_int},
+    fs::{self, Permissions},
     io::{self, PipeReader, Read},
     os::{
         fd::{AsFd, IntoRawFd, OwnedFd},
-        unix::net::UnixStream,
+        unix::{fs::PermissionsExt, net::UnixStream},
     },
-    path::PathBuf,
+    path::{Path, PathBuf},
     sync::atomic::{AtomicBool, AtomicI32, Ordering},
     time::{Duration, Instant},
 };
@@ -73,13 +74,25 @@ fn watch_signals() -> io::Result<PipeReader> {
 
 /// Descriptors that planwright inherited would be a way around the sandbox.
 fn close_inherited() -> io::Result<()> {
-    let listing = std::fs::read_dir(if cfg!(target_os = "linux") { "/proc/self/fd" } else { "/dev/fd" })?;
+    let listing = fs::read_dir(if cfg!(target_os = "linux") { "/proc/self/fd" } else { "/dev/fd" })?;
     let open: Vec<c_int> = listing.flatten().filter_map(|entry| entry.file_name().to_str()?.parse().ok()).collect();
     for descriptor in open.into_iter().filter(|descriptor| *descriptor > 2) {
         // SAFETY: nothing in this process owns a descriptor yet.
         unsafe { libc::close(descriptor) };
     }
     Ok(())
+}
+
+/// Removes a folder even if it holds read-only ones, as Go's module cache does.
+fn remove_tree(folder: &Path) {
+    if fs::remove_dir_all(folder).is_err_and(|error| error.kind() == io::ErrorKind::PermissionDenied) {
+        let _ = fs::set_permissions(folder, Permissions::from_mode(0o700));
+        let entries = fs::read_dir(folder).into_iter().flatten().flatten();
+        entries
+            .filter(|entry| entry.file_type().is_ok_and(|kind| kind.is_dir()))
+            .for_each(|entry| remove_tree(&entry.path()));
+        let _ = fs::remove_dir_all(folder);
+    }
 }
 
 #[derive(PartialEq)]
@@ -132,14 +145,14 @@ impl Keeper {
             }
         }
         if let (Fate::Orphaned, Some(temp)) = (&self.fate, &self.temp) {
-            let _ = std::fs::remove_dir_all(temp);
+            remove_tree(temp);
         }
     }
 
     fn run(&mut self, job: &Job, stdio: Vec<OwnedFd>) -> io::Result<i32> {
         let stdio = stdio.try_into().map_err(|_| io::Error::other("too many files are open"))?;
         let entry = job.profile.as_ref().map(|profile| self.warden.prepare(profile)).transpose()?;
-        if let Some(temp) = job.profile.as_ref().and_then(|profile| profile.temp()) {
+        if let Some(temp) = job.profile.as_ref().and_then(|profile| profile.temp.as_ref()) {
             self.temp = Some(temp.to_owned());
         }
         let mut tree = Tree::new(self.starter.start(job, stdio, entry)?);

@@ -12,7 +12,10 @@ use rustix::fs::{Access, access};
 use super::wire::Job;
 use crate::{
     config::Home,
-    safety::{Confinement, ToolExecutionContext, sandbox::Profile},
+    safety::{
+        Confinement, ToolExecutionContext,
+        sandbox::{Profile, Sandbox},
+    },
 };
 
 /// A child has no terminal, so whatever would wait for a person must fail or pass at once.
@@ -45,7 +48,7 @@ pub struct Launch {
     arguments: Vec<OsString>,
     folder: PathBuf,
     variables: BTreeMap<OsString, OsString>,
-    confined: Option<(Confinement, ToolExecutionContext)>,
+    confined: Option<(Sandbox, ToolExecutionContext)>,
     pub(super) streams: Streams,
 }
 
@@ -77,9 +80,23 @@ impl Launch {
     }
 
     /// Runs it for a tool call: in this sandbox, with the context's variables and, for a copy, at the original's path.
-    pub fn confined(mut self, confinement: Confinement, context: &ToolExecutionContext) -> Self {
+    pub fn confined(self, confinement: Confinement, context: &ToolExecutionContext) -> Self {
+        let sandbox = match confinement {
+            Confinement::None => Sandbox::Off,
+            Confinement::ReadOnly(grants) => Sandbox::ReadOnly(grants),
+            Confinement::Workspace(grants) => Sandbox::Workspace(grants),
+        };
+        self.sandboxed(sandbox, context)
+    }
+
+    /// Runs it in the throw-away copy that `context` names, where it can change nothing else and has no network.
+    pub fn experiment(self, context: &ToolExecutionContext) -> Self {
+        self.sandboxed(Sandbox::Experiment, context)
+    }
+
+    fn sandboxed(mut self, sandbox: Sandbox, context: &ToolExecutionContext) -> Self {
         self.variables.extend(context.env_vars.iter().map(|(name, value)| (name.into(), value.into())));
-        self.confined = Some((confinement, context.clone()));
+        self.confined = Some((sandbox, context.clone()));
         self
     }
 
@@ -95,7 +112,7 @@ impl Launch {
     }
 
     pub(super) fn can_write(&self) -> bool {
-        matches!(self.confined, Some((Confinement::None | Confinement::Workspace(_), _)))
+        matches!(self.confined, Some((Sandbox::Off | Sandbox::Workspace(_), _)))
     }
 
     pub(super) fn into_job(self, home: &Home, temp: impl FnOnce() -> io::Result<PathBuf>) -> io::Result<Job> {
@@ -105,11 +122,11 @@ impl Launch {
         }
         let program = self.find_program()?;
         let profile = match &self.confined {
-            Some((confinement, context)) => Profile::new(confinement, context, home, temp)?,
+            Some((sandbox, context)) => Profile::new(sandbox, context, home, temp)?,
             None => None,
         };
         let folder = profile.as_ref().map_or_else(|| self.folder.clone(), |profile| profile.as_seen(&self.folder));
-        let mut variables: BTreeMap<_, _> = profile.iter().flat_map(Profile::variables).collect();
+        let mut variables: BTreeMap<_, _> = profile.iter().flat_map(|profile| profile.variables.clone()).collect();
         variables.insert("PWD".into(), folder.clone().into());
         variables.extend(self.variables);
         Ok(Job {

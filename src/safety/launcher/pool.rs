@@ -20,7 +20,7 @@ use super::{
     keeper, launch,
     wire::{self, Job, Order},
 };
-use crate::safety::sandbox::{Filter, Profile};
+use crate::safety::sandbox::Filter;
 
 /// More idle keepers than this would only hold memory.
 const MAX_IDLE: usize = 4;
@@ -63,7 +63,7 @@ impl Pool {
     /// Hands the job to an idle keeper, or to a new one.
     pub fn assign(&self, job: Job, stdio: [BorrowedFd<'_>; 3], writes: bool) -> io::Result<Keeper> {
         self.retired.lock().retain_mut(|process| matches!(process.try_wait(), Ok(None)));
-        let filter = job.profile.as_ref().and_then(Profile::filter);
+        let filter = job.profile.as_ref().and_then(|profile| profile.filter);
         let order = Order::Run(Box::new(job));
         let keeper = loop {
             let idle = self.idle.lock().extract_if(.., |keeper| keeper.filter == filter).next();

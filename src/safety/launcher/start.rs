@@ -11,17 +11,11 @@ use crate::safety::sandbox::Entry;
 
 pub struct Starter {
     environment: Vec<(OsString, OsString)>,
-    #[cfg(target_os = "linux")]
-    stack: Vec<u128>,
 }
 
 impl Starter {
     pub fn new(environment: impl Iterator<Item = (OsString, OsString)>) -> Self {
-        Self {
-            environment: environment.collect(),
-            #[cfg(target_os = "linux")]
-            stack: Vec::with_capacity(16 << 10),
-        }
+        Self { environment: environment.collect() }
     }
 
     fn variables<'a>(&'a self, job: &'a Job) -> impl Iterator<Item = &'a (OsString, OsString)> {
@@ -33,7 +27,7 @@ impl Starter {
 #[cfg(target_os = "linux")]
 mod linux {
     use std::{
-        ffi::{CString, c_char, c_int, c_void},
+        ffi::{CString, c_char},
         os::unix::ffi::OsStrExt,
     };
 
@@ -44,6 +38,7 @@ mod linux {
     };
 
     use super::*;
+    use crate::safety::sandbox::vfork;
 
     /// All that the new process needs. It shares the keeper's memory until `exec`, so it only makes system calls.
     struct Ready {
@@ -53,7 +48,6 @@ mod linux {
         folder: CString,
         stdio: [OwnedFd; 3],
         entry: Option<Entry>,
-        failure: Option<(&'static str, Errno)>,
     }
 
     impl Ready {
@@ -76,38 +70,32 @@ mod linux {
         }
     }
 
-    extern "C" fn in_new_process(ready: *mut c_void) -> c_int {
-        // SAFETY: `start` passes its `Ready`, and is suspended until this process has called `exec` or exited.
-        let ready = unsafe { &mut *ready.cast::<Ready>() };
-        ready.failure = ready.become_command().err();
-        127
-    }
-
     fn pointers(strings: &[CString]) -> Vec<*const c_char> {
         strings.iter().map(|string| string.as_ptr()).chain([std::ptr::null()]).collect()
     }
 
     impl Starter {
-        pub fn start(&mut self, job: &Job, stdio: [OwnedFd; 3], entry: Option<Entry>) -> io::Result<Pid> {
+        pub fn start(&self, job: &Job, stdio: [OwnedFd; 3], entry: Option<Entry>) -> io::Result<Pid> {
             let arguments = job.arguments.iter().map(|argument| CString::new(argument.as_bytes()));
             let arguments = arguments.collect::<Result<Vec<_>, _>>()?;
             let variables = self.variables(job).map(|(name, value)| [name.as_bytes(), value.as_bytes()].join(&b'='));
             let variables = variables.map(CString::new).collect::<Result<Vec<_>, _>>()?;
-            let mut ready = Ready {
+            let ready = Ready {
                 program: CString::new(job.program.as_bytes())?,
                 arguments: pointers(&arguments),
                 variables: pointers(&variables),
                 folder: CString::new(job.folder.as_bytes())?,
                 stdio,
                 entry,
-                failure: None,
             };
-            let top = self.stack.spare_capacity_mut().as_mut_ptr_range().end;
-            let flags = libc::CLONE_VM | libc::CLONE_VFORK | libc::SIGCHLD;
-            // SAFETY: the stack is aligned and used by nothing else, and this thread sleeps while the child uses it.
-            let pid = unsafe { libc::clone(in_new_process, top.cast(), flags, (&raw mut ready).cast()) };
-            let pid = Pid::from_raw(pid.max(0)).ok_or_else(io::Error::last_os_error)?;
-            match ready.failure {
+            let mut failure = None;
+            let mut body = || {
+                failure = ready.become_command().err();
+                127
+            };
+            // SAFETY: `become_command` only makes system calls.
+            let pid = unsafe { vfork(&mut body) }?;
+            match failure {
                 None => Ok(pid),
                 Some((step, errno)) => {
                     waitpid(Some(pid), WaitOptions::empty())?;
@@ -120,7 +108,7 @@ mod linux {
 
 #[cfg(not(target_os = "linux"))]
 impl Starter {
-    pub fn start(&mut self, job: &Job, stdio: [OwnedFd; 3], entry: Option<Entry>) -> io::Result<Pid> {
+    pub fn start(&self, job: &Job, stdio: [OwnedFd; 3], entry: Option<Entry>) -> io::Result<Pid> {
         use std::{os::unix::process::CommandExt, process::Command};
 
         let [input, output, errors] = stdio;

@@ -1,3 +1,8 @@
 //! The launcher, the sandboxes and the shell tools.
 
+#[cfg(target_os = "linux")]
+mod kernel;
 mod launcher;
+mod site;
+#[cfg(target_os = "linux")]
+mod systems;
