@@ -6,6 +6,7 @@ mod file;
 mod home;
 mod http;
 mod layers;
+mod library;
 mod mcp;
 mod settings;
 mod trust;
@@ -15,6 +16,7 @@ pub use error::ConfigError;
 pub use home::{Home, HomeError};
 pub use http::{http_client, is_proxied};
 pub use layers::{Config, Overrides, load};
+pub use library::{Library, Skill, SlashCommand, nested_instructions};
 pub use mcp::{McpServer, McpTransport, OAuthClient, ReadOnly};
 pub use settings::{
     Hook, HookEvent, ProviderSettings, Rules, SandboxSettings, Settings, Theme, Ui, WebSearch, WebSettings,
