@@ -1,0 +1,188 @@
+//! Single files on disk: resolving a path, opening, hashing, and replacing a file in one step.
+
+use std::{
+    fs::{self, File, Metadata, OpenOptions, Permissions},
+    io::{self, ErrorKind, Read, Write},
+    os::unix::fs::{MetadataExt, OpenOptionsExt, PermissionsExt, fchown},
+    path::{Component, Path, PathBuf},
+};
+
+use rustix::{
+    fs::Access,
+    io::Errno,
+    process::{Pid, test_kill_process},
+};
+
+/// The most links that one path may pass through, as in Linux.
+const MAX_LINKS: usize = 40;
+const TEMPORARY_PREFIX: &str = ".planwright-";
+const TEMPORARY_SUFFIX: &str = ".tmp";
+
+/// Where an absolute path leads. Unlike `canonicalize`, it also follows dangling links and takes missing folders.
+pub fn resolve(path: &Path) -> io::Result<PathBuf> {
+    fn follow(resolved: &mut PathBuf, path: &Path, links: &mut usize) -> io::Result<()> {
+        for component in path.components() {
+            match component {
+                Component::CurDir => {}
+                Component::ParentDir => drop(resolved.pop()),
+                Component::RootDir | Component::Prefix(_) => resolved.push(component),
+                Component::Normal(name) => {
+                    resolved.push(name);
+                    let Ok(target) = fs::read_link(&*resolved) else { continue };
+                    *links += 1;
+                    if *links > MAX_LINKS {
+                        return Err(Errno::LOOP.into());
+                    }
+                    resolved.pop();
+                    follow(resolved, &target, links)?;
+                }
+            }
+        }
+        Ok(())
+    }
+    let mut resolved = PathBuf::new();
+    follow(&mut resolved, path, &mut 0)?;
+    Ok(resolved)
+}
+
+/// Whether the error says that nothing is at the path.
+pub(super) fn is_missing(error: &io::Error) -> bool {
+    matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory)
+}
+
+/// Turns "nothing is there" into `None`.
+pub(super) fn if_present<T>(result: io::Result<T>) -> io::Result<Option<T>> {
+    match result {
+        Err(error) if is_missing(&error) => Ok(None),
+        other => other.map(Some),
+    }
+}
+
+/// Opens an ordinary file for reading. A pipe or a device is refused, since reading one may never end.
+pub fn open_regular(path: &Path) -> io::Result<(File, Metadata)> {
+    let file = OpenOptions::new().read(true).custom_flags(libc::O_NONBLOCK | libc::O_NOCTTY).open(path)?;
+    let metadata = file.metadata()?;
+    match metadata.file_type() {
+        kind if kind.is_file() => Ok((file, metadata)),
+        kind if kind.is_dir() => Err(io::Error::new(ErrorKind::IsADirectory, "it is a folder")),
+        _ => Err(not_regular()),
+    }
+}
+
+fn not_regular() -> io::Error {
+    io::Error::new(ErrorKind::InvalidInput, "it is a pipe, a socket or a device, not a file")
+}
+
+/// The hash of a file's bytes, or `None` if there is no such file.
+pub fn hash_file(path: &Path) -> io::Result<Option<blake3::Hash>> {
+    let Some((file, _)) = if_present(open_regular(path))? else { return Ok(None) };
+    Ok(Some(blake3::Hasher::new().update_reader(file)?.finalize()))
+}
+
+/// Gives a file new bytes and keeps the rest: its mode, its owner, and the symbolic and hard links to it.
+/// Missing folders are created.
+pub fn write_atomically(path: &Path, mut bytes: &[u8]) -> io::Result<()> {
+    let path = resolve(path)?;
+    let Some(old) = if_present(fs::metadata(&path))? else {
+        path.parent().map_or(Ok(()), fs::create_dir_all)?;
+        return replace(&path, &mut bytes, None, None);
+    };
+    if !old.is_file() {
+        return Err(if old.is_dir() { Errno::ISDIR.into() } else { not_regular() });
+    }
+    // A rename asks only the folder, so it would replace a file that its owner made read-only.
+    rustix::fs::access(&path, Access::WRITE_OK)?;
+    if old.nlink() == 1 {
+        match replace(&path, &mut &*bytes, Some(old.mode()), Some(&old)) {
+            // A folder that cannot be written, a file of another owner, or a file mounted on its own.
+            Err(error) if matches!(error.kind(), ErrorKind::PermissionDenied | ErrorKind::ResourceBusy) => {}
+            done => return done,
+        }
+    }
+    overwrite(&path, &mut bytes)
+}
+
+/// Writes beside the path and renames over it, so that a reader, or a crash, finds the old file or the new one.
+/// With no mode, the umask decides. The new file gets the owner of `old`.
+pub(super) fn replace(
+    path: &Path,
+    content: &mut dyn Read,
+    mode: Option<u32>,
+    old: Option<&Metadata>,
+) -> io::Result<()> {
+    let mut temporary = beside(path, |name| {
+        OpenOptions::new().write(true).create_new(true).mode(if mode.is_some() { 0o600 } else { 0o666 }).open(name)
+    })?;
+    let file = temporary.as_file_mut();
+    io::copy(content, file)?;
+    if let Some(old) = old {
+        let new = file.metadata()?;
+        if (new.uid(), new.gid()) != (old.uid(), old.gid()) {
+            fchown(&*file, Some(old.uid()), Some(old.gid()))?;
+        }
+        // Without this, a power cut can leave the name on a file whose bytes never reached the disk.
+        rustix::fs::fsync(&*file)?;
+    }
+    if let Some(mode) = mode {
+        file.set_permissions(Permissions::from_mode(mode & 0o7777))?;
+    }
+    temporary.persist(path).map(drop).map_err(|failure| failure.error)
+}
+
+/// Puts a symbolic link in the place of whatever file or link is there.
+pub(super) fn replace_with_link(path: &Path, target: &Path) -> io::Result<()> {
+    beside(path, |name| std::os::unix::fs::symlink(target, name))?.persist(path).map_err(|failure| failure.error)
+}
+
+/// Writes into the file itself, which is the only way to keep its hard links.
+pub(super) fn overwrite(path: &Path, content: &mut dyn Read) -> io::Result<()> {
+    let mut file = OpenOptions::new().write(true).custom_flags(libc::O_NOFOLLOW).open(path)?;
+    let length = io::copy(content, &mut file)?;
+    file.flush()?;
+    file.set_len(length)
+}
+
+fn beside<T>(path: &Path, make: impl FnMut(&Path) -> io::Result<T>) -> io::Result<tempfile::NamedTempFile<T>> {
+    let folder = path.parent().ok_or(Errno::ISDIR)?;
+    let prefix = format!("{TEMPORARY_PREFIX}{}-", std::process::id());
+    tempfile::Builder::new().prefix(&prefix).suffix(TEMPORARY_SUFFIX).make_in(folder, make)
+}
+
+/// Removes the half-written files that a killed planwright left in a folder.
+pub(super) fn sweep_temporaries(folder: &Path) {
+    let writer = |name: &str| {
+        let (pid, _) = name.strip_prefix(TEMPORARY_PREFIX)?.strip_suffix(TEMPORARY_SUFFIX)?.split_once('-')?;
+        Pid::from_raw(pid.parse().ok()?)
+    };
+    for entry in entries(folder) {
+        if entry.file_name().to_str().and_then(writer).is_some_and(|pid| test_kill_process(pid) == Err(Errno::SRCH)) {
+            let _ = fs::remove_file(entry.path());
+        }
+    }
+}
+
+/// What can be listed of a folder.
+pub(super) fn entries(folder: &Path) -> impl Iterator<Item = fs::DirEntry> + use<> {
+    fs::read_dir(folder).into_iter().flatten().flatten()
+}
+
+/// An advisory lock. The kernel frees it when the process dies, which is how the living tell what the dead left.
+#[derive(Debug)]
+pub(super) struct Lock(pub File);
+
+impl Lock {
+    pub fn wait(file: File) -> io::Result<Self> {
+        file.lock().map(|()| Self(file))
+    }
+
+    pub fn if_free(file: File) -> Option<Self> {
+        file.try_lock().ok().map(|()| Self(file))
+    }
+}
+
+impl Drop for Lock {
+    fn drop(&mut self) {
+        // Closing is not enough while a child that has not yet started its program holds the descriptor too.
+        let _ = self.0.unlock();
+    }
+}

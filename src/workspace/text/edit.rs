@@ -1,0 +1,157 @@
+//! Replaces one unique match by splicing into the original bytes.
+
+use bstr::ByteSlice;
+use similar::{Algorithm, DiffTag, capture_diff_slices};
+
+use super::{
+    find::{Tolerance, find},
+    indentation, line_end_at, without_bom,
+};
+
+/// The text goes to the model, so it says what to do instead.
+#[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
+pub enum EditError {
+    #[error("`old` is empty. Give the text to replace; to insert, repeat a neighbouring line in `old` and `new`.")]
+    Empty,
+    #[error("`old` and `new` are the same, so there is nothing to change.")]
+    Unchanged,
+    #[error("`old` was not found; it must be copied exactly. {hint}")]
+    NotFound { hint: String },
+    #[error("`old` matches more than once (lines {lines}). Include more of the text around it, so that it is unique.")]
+    Ambiguous { lines: String },
+    #[error(
+        "\u{FFFD} stands for bytes that are not UTF-8, and `new` has a different number of them. Edit around them."
+    )]
+    LostBytes,
+}
+
+/// The file with the one match of `old` replaced. Lines that `new` repeats keep their bytes; the others take the
+/// file's line ends and indentation.
+pub fn replace_unique(original: &[u8], old: &str, new: &str) -> Result<Vec<u8>, EditError> {
+    let text = without_bom(original);
+    let mark = &original[..original.len() - text.len()];
+    let [old, new] = [old, new].map(|side| if mark.is_empty() { side } else { side.trim_start_matches('\u{FEFF}') });
+    if old == new {
+        return Err(EditError::Unchanged);
+    }
+    if old.is_empty() {
+        return if text.is_empty() { Ok([mark, new.as_bytes()].concat()) } else { Err(EditError::Empty) };
+    }
+    let (range, tolerance) = find(text, old)?;
+    let replacement = if tolerance == Tolerance::Exact && old.contains('\r') {
+        // Whoever spells out line ends means them.
+        new.into()
+    } else {
+        rewrite(&text[range.clone()], old, new, tolerance, line_end_at(text, range.start))?
+    };
+    Ok([mark, &text[..range.start], &replacement, &text[range.end..]].concat())
+}
+
+struct Line<'a> {
+    text: &'a [u8],
+    end: &'a [u8],
+}
+
+/// As many lines as there are line ends, and one more.
+fn split(text: &[u8]) -> Vec<Line<'_>> {
+    let mut lines: Vec<_> = text
+        .lines_with_terminator()
+        .map(|line| {
+            let (text, end) = line.split_at(line.lines().next().map_or(0, <[u8]>::len));
+            Line { text, end }
+        })
+        .collect();
+    if lines.last().is_none_or(|last| !last.end.is_empty()) {
+        lines.push(Line { text: b"", end: b"" });
+    }
+    lines
+}
+
+/// What `matched`, which has a line for each line of `old`, becomes.
+fn rewrite(matched: &[u8], old: &str, new: &str, tolerance: Tolerance, line_end: &[u8]) -> Result<Vec<u8>, EditError> {
+    let actual = split(matched);
+    let [old, new] = [old, new].map(|side| split(side.as_bytes()).iter().map(|line| line.text).collect::<Vec<_>>());
+    let indents = (tolerance == Tolerance::Indentation).then(|| Indents::new(&old, &actual));
+    let mut result = Vec::with_capacity(matched.len());
+    for operation in capture_diff_slices(Algorithm::Myers, &old, &new) {
+        let (tag, from, to) = operation.as_tag_tuple();
+        let mut piece = Vec::new();
+        for (step, index) in to.enumerate() {
+            let counterpart = from.clone().nth(step).map(|at| &actual[at]);
+            match (counterpart, &indents) {
+                (Some(line), _) if tag == DiffTag::Equal => piece.extend(line.text),
+                (_, Some(indents)) => piece.extend(indents.apply(new[index], from.start + step.min(from.len()))),
+                _ => piece.extend(new[index]),
+            }
+            if index + 1 < new.len() {
+                piece.extend(counterpart.map(|line| line.end).filter(|end| !end.is_empty()).unwrap_or(line_end));
+            }
+        }
+        result.extend(if tag == DiffTag::Equal { piece } else { restore_bytes(piece, &actual[from])? });
+    }
+    Ok(result)
+}
+
+/// Puts the bytes that the model saw as U+FFFD back where it repeated that character.
+fn restore_bytes(piece: Vec<u8>, replaced: &[Line]) -> Result<Vec<u8>, EditError> {
+    let chunks = replaced.iter().flat_map(|line| <[u8]>::utf8_chunks(line.text));
+    let originals: Vec<_> = chunks.map(|chunk| chunk.invalid()).filter(|bytes| !bytes.is_empty()).collect();
+    let parts: Vec<_> = piece.split_str("\u{FFFD}").collect();
+    if originals.is_empty() || parts.len() == 1 {
+        return Ok(piece);
+    }
+    if parts.len() != originals.len() + 1 {
+        return Err(EditError::LostBytes);
+    }
+    Ok(parts
+        .iter()
+        .zip(originals.into_iter().chain([&b""[..]]))
+        .flat_map(|(part, bytes)| [*part, bytes].concat())
+        .collect())
+}
+
+/// How the old text's indentation corresponds to the file's.
+struct Indents<'a> {
+    /// For each line that is not blank: its index, its indentation as given, and as it is in the file.
+    pairs: Vec<(usize, &'a [u8], &'a [u8])>,
+}
+
+impl<'a> Indents<'a> {
+    fn new(old: &[&'a [u8]], actual: &[Line<'a>]) -> Self {
+        let lines = old.iter().zip(actual).enumerate().filter(|(_, (given, _))| !given.trim_ascii().is_empty());
+        Self { pairs: lines.map(|(at, (given, real))| (at, indentation(given), indentation(real.text))).collect() }
+    }
+
+    /// Indents a new line as the file does the nearest old line of that depth, or of the depth closest to it.
+    fn apply(&self, line: &[u8], near: usize) -> Vec<u8> {
+        let own = indentation(line);
+        let closest =
+            self.pairs.iter().min_by_key(|(at, given, _)| (given.len().abs_diff(own.len()), at.abs_diff(near)));
+        let Some((_, given, real)) = closest.filter(|_| own.len() < line.len()) else { return line.into() };
+        let (given_step, real_step) = self.steps();
+        let distance = given.len().abs_diff(own.len()) * real_step / given_step;
+        let mut result = real.to_vec();
+        if own.len() < given.len() {
+            result.truncate(real.len().saturating_sub(distance));
+        } else {
+            let filler = self.pairs.iter().find_map(|(_, _, real)| real.first()).or(own.first());
+            result.extend(std::iter::repeat_n(filler.copied().unwrap_or(b' '), distance));
+        }
+        result.extend(&line[own.len()..]);
+        result
+    }
+
+    /// How many characters of the given indentation stand for how many of the file's, such as four for one tab.
+    fn steps(&self) -> (usize, usize) {
+        let widths = || self.pairs.iter().map(|(_, given, real)| (given.len(), real.len()));
+        match (widths().min(), widths().max()) {
+            (Some(low), Some(high)) if high.0 > low.0 && high.1 > low.1 => (high.0 - low.0, high.1 - low.1),
+            _ => {
+                let unlike = |(_, given, real): &&(usize, &[u8], &[u8])| {
+                    given.first().zip(real.first()).is_some_and(|(given, real)| given != real)
+                };
+                self.pairs.iter().find(unlike).map_or((1, 1), |(_, given, real)| (given.len(), real.len()))
+            }
+        }
+    }
+}

@@ -1,0 +1,117 @@
+//! Finds the one place in a file that an edit's old text means.
+
+use std::{collections::HashMap, ops::Range};
+
+use bstr::ByteSlice;
+use regex::bytes::RegexBuilder;
+
+use super::{EditError, count_lines};
+
+const MAX_LISTED: usize = 5;
+const MAX_SHOWN_LINES: usize = 14;
+const MAX_SHOWN_BYTES: usize = 200;
+
+/// How much a match may differ from the old text. The first level that matches at all decides.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Tolerance {
+    Exact,
+    /// CRLF for LF and the reverse, and bytes that are not UTF-8 for the U+FFFD that they were shown as.
+    Spelling,
+    /// Whole lines, whatever their indentation and trailing blanks.
+    Indentation,
+}
+
+pub(super) fn find(text: &[u8], old: &str) -> Result<(Range<usize>, Tolerance), EditError> {
+    let exact = memchr::memmem::Finder::new(old);
+    if let Some(mut found) = unique(text, |from| exact.find(&text[from..]).map(|at| from + at..from + at + old.len()))?
+    {
+        // A match that starts at a line end takes all of it.
+        if old.starts_with('\n') && text[..found.start].ends_with(b"\r") {
+            found.start -= 1;
+        }
+        return Ok((found, Tolerance::Exact));
+    }
+    for tolerance in [Tolerance::Spelling, Tolerance::Indentation] {
+        if tolerance == Tolerance::Indentation && old.trim().is_empty() {
+            break;
+        }
+        // Only text of hundreds of kilobytes fails to compile, and that is no match.
+        let Ok(regex) = RegexBuilder::new(&pattern(old, tolerance)).size_limit(64 << 20).build() else { break };
+        let next = |from: usize| {
+            let inside_line_end = from > 0 && text[from - 1..].starts_with(b"\r\n");
+            regex.find_at(text, from + usize::from(inside_line_end)).map(|found| found.range())
+        };
+        if let Some(found) = unique(text, next)? {
+            return Ok((found, tolerance));
+        }
+    }
+    Err(EditError::NotFound { hint: nearest(text, old) })
+}
+
+fn pattern(old: &str, tolerance: Tolerance) -> String {
+    let literal = |line: &str| regex::escape(line).replace('\u{FFFD}', r"(?-u:[\x80-\xFF]{1,3})");
+    let lines = old.split('\n').map(|line| line.strip_suffix('\r').unwrap_or(line));
+    if tolerance != Tolerance::Indentation {
+        return lines.map(literal).collect::<Vec<_>>().join(r"\r?\n");
+    }
+    let mut parts: Vec<_> =
+        lines.map(|line| format!(r"[ \t]*{}[ \t]*", literal(line.trim_matches([' ', '\t'])))).collect();
+    // A line end at either edge of the old text does not claim the line beyond it.
+    let (opens, closes) = (old.starts_with(['\r', '\n']), old.ends_with('\n'));
+    for (edge, index) in [(opens, 0), (closes, parts.len() - 1)] {
+        if edge {
+            parts[index].clear();
+        }
+    }
+    format!("(?mR){}{}{}", if opens { "" } else { "^" }, parts.join(r"\r?\n"), if closes { "" } else { "$" })
+}
+
+/// The only match, if there is any. Matches that overlap count as several.
+fn unique(text: &[u8], next: impl Fn(usize) -> Option<Range<usize>>) -> Result<Option<Range<usize>>, EditError> {
+    let mut found: Vec<_> = std::iter::successors(next(0), |last| next(last.start + 1)).take(MAX_LISTED + 1).collect();
+    if found.len() < 2 {
+        return Ok(found.pop());
+    }
+    let mut lines: Vec<_> = found.iter().map(|at| (count_lines(&text[..at.start]) + 1).to_string()).collect();
+    if lines.len() > MAX_LISTED {
+        lines[MAX_LISTED] = "and more".into();
+    }
+    Err(EditError::Ambiguous { lines: lines.join(", ") })
+}
+
+/// The part of the file that most resembles the old text, so that the model can mend its call without a read.
+fn nearest(text: &[u8], old: &str) -> String {
+    let wanted: Vec<_> = old.lines().map(str::trim).collect();
+    let Some(start) = by_equal_lines(text, &wanted).or_else(|| by_similar_line(text, &wanted)) else {
+        return "Nothing in it is similar.".into();
+    };
+    let lines = || text.lines().enumerate().skip(start);
+    let differing = lines().zip(&wanted).position(|((_, line), wanted)| line.trim_ascii() != wanted.as_bytes());
+    let skipped = differing.unwrap_or(0).saturating_sub(MAX_SHOWN_LINES / 2);
+    let shown = lines().take(wanted.len() + 1).skip(skipped).take(MAX_SHOWN_LINES);
+    let shown: Vec<_> = shown.map(|(_, line)| line[..line.len().min(MAX_SHOWN_BYTES)].to_str_lossy()).collect();
+    format!("The closest text starts at line {}:\n{}", start + skipped + 1, shown.join("\n"))
+}
+
+/// Each line of the file that the old text has too votes for the start that it implies; longer lines weigh more.
+fn by_equal_lines(text: &[u8], wanted: &[&str]) -> Option<usize> {
+    let offsets: HashMap<_, _> =
+        wanted.iter().enumerate().filter(|(_, line)| line.len() > 3).map(|(at, line)| (line.as_bytes(), at)).collect();
+    let mut votes = HashMap::<usize, usize>::new();
+    for (index, line) in text.lines().map(<[u8]>::trim_ascii).enumerate() {
+        if let Some(offset) = offsets.get(line) {
+            *votes.entry(index.saturating_sub(*offset)).or_default() += line.len();
+        }
+    }
+    votes.into_iter().max_by_key(|&(start, weight)| (weight, std::cmp::Reverse(start))).map(|(start, _)| start)
+}
+
+fn by_similar_line(text: &[u8], wanted: &[&str]) -> Option<usize> {
+    const MAX_COMPARED: usize = 20_000;
+    let (offset, longest) = wanted.iter().enumerate().max_by_key(|(_, line)| line.len())?;
+    let longest = &longest[..longest.floor_char_boundary(MAX_SHOWN_BYTES)];
+    let score = |line: &[u8]| strsim::sorensen_dice(longest, &line[..line.len().min(MAX_SHOWN_BYTES)].to_str_lossy());
+    let scored = text.lines().take(MAX_COMPARED).map(score).enumerate();
+    let (index, best) = scored.reduce(|best, next| if next.1 > best.1 { next } else { best })?;
+    (best > 0.4).then(|| index.saturating_sub(offset))
+}

@@ -1,0 +1,50 @@
+//! Walks over the files that a programmer thinks of as the project: hidden ones too, but nothing ignored.
+
+use std::{
+    collections::BinaryHeap,
+    path::{Path, PathBuf},
+};
+
+use ignore::WalkBuilder;
+
+use super::layout::{is_cache_folder, is_version_control, own_folders, repository_of};
+use crate::config::Home;
+
+/// A walk from `start`, which is entered even if it is ignored. It follows no links and leaves out planwright's data.
+pub fn walker(start: &Path, workspace: &Path, home: &Home) -> WalkBuilder {
+    configure(start, start != workspace, own_folders(home, start))
+}
+
+fn configure(start: &Path, below_root: bool, left_out: Vec<PathBuf>) -> WalkBuilder {
+    let in_git = repository_of(start).is_some();
+    let mut builder = WalkBuilder::new(start);
+    builder.current_dir(start).hidden(false).require_git(in_git).git_global(in_git);
+    builder.parents(in_git || (below_root && !start.ancestors().any(|above| above.join(".git").exists())));
+    builder.filter_entry(move |entry| {
+        let is_folder = entry.file_type().is_some_and(|kind| kind.is_dir());
+        let unwanted = |folder| left_out.iter().any(|own| own == folder) || (!in_git && is_cache_folder(folder));
+        !(is_version_control(entry.file_name()) || (is_folder && unwanted(entry.path())))
+    });
+    builder
+}
+
+/// The project's files, relative and sorted. Past the limit, those nearest to the root are kept.
+pub fn list_files(root: &Path, limit: usize) -> Vec<String> {
+    /// Bounds the time taken in a folder that is no project, such as a home.
+    const MAX_VISITED: usize = 200_000;
+    let left_out = Home::locate().map(|home| own_folders(&home, root)).unwrap_or_default();
+    let mut kept = BinaryHeap::new();
+    for entry in configure(root, false, left_out).build().flatten().take(MAX_VISITED.max(limit)) {
+        if let (Some(kind), Ok(relative)) = (entry.file_type(), entry.path().strip_prefix(root))
+            && !kind.is_dir()
+        {
+            kept.push((entry.depth(), relative.to_string_lossy().into_owned()));
+            if kept.len() > limit {
+                kept.pop();
+            }
+        }
+    }
+    let mut files: Vec<_> = kept.into_iter().map(|(_, path)| path).collect();
+    files.sort_unstable();
+    files
+}
