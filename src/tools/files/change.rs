@@ -1,0 +1,186 @@
+//! The tools that write: `write_file`, `edit_file`, `delete_file` and `create_directory`.
+
+use std::{
+    fs,
+    io::{ErrorKind, Read},
+    sync::Arc,
+};
+
+use parking_lot::Mutex;
+use serde::Deserialize;
+use serde_json::Value;
+
+use super::{blocking, target::Target};
+use crate::{
+    config::Home,
+    protocol::FileDiff,
+    safety::ToolExecutionContext,
+    tools::{Call, Output, Prepared, ToolError, parse_arguments},
+    workspace::{diff_bytes, in_style_of, open_regular, replace_unique, write_atomically},
+};
+
+/// An edit holds the file in memory twice.
+pub(super) const MAX_EDIT_BYTES: u64 = 64 << 20;
+
+/// Sub-agents share a workspace, and two edits of one file at once would lose one of them.
+static WRITING: Mutex<()> = Mutex::new(());
+
+#[derive(Deserialize)]
+struct Place {
+    #[serde(alias = "file_path")]
+    path: String,
+}
+
+pub(super) fn prepare_write(
+    arguments: &Value,
+    context: &ToolExecutionContext,
+    home: &Home,
+) -> Result<Prepared, ToolError> {
+    #[derive(Deserialize)]
+    struct Arguments {
+        content: String,
+    }
+    let (Place { path }, Arguments { content }) = (parse_arguments(arguments)?, parse_arguments(arguments)?);
+    if path.is_empty() || path.ends_with('/') {
+        return Err(ToolError::Failed("`path` must end in the name of a file.".into()));
+    }
+    Ok(rewrite("write", Target::new(&path, context, home)?, move |_, old| {
+        Ok(in_style_of(old.unwrap_or_default(), &content))
+    }))
+}
+
+pub(super) fn prepare_edit(
+    arguments: &Value,
+    context: &ToolExecutionContext,
+    home: &Home,
+) -> Result<Prepared, ToolError> {
+    // The other names are those that models learned from other assistants.
+    #[derive(Deserialize)]
+    struct Arguments {
+        #[serde(alias = "old_string", alias = "old_str")]
+        old: String,
+        #[serde(alias = "new_string", alias = "new_str")]
+        new: String,
+    }
+    let (Place { path }, Arguments { old, new }) = (parse_arguments(arguments)?, parse_arguments(arguments)?);
+    Ok(rewrite("edit", Target::new(&path, context, home)?, move |target, bytes| {
+        let bytes = bytes.ok_or_else(|| target.io_error(ErrorKind::NotFound.into()))?;
+        replace_unique(bytes, &old, &new).map_err(|error| ToolError::Failed(format!("{}: {error}", target.shown)))
+    }))
+}
+
+/// A call that gives a file the bytes that `make` works out from its present ones.
+pub(super) fn rewrite(
+    verb: &str,
+    target: Target,
+    make: impl Fn(&Target, Option<&[u8]>) -> Result<Vec<u8>, ToolError> + Send + Sync + 'static,
+) -> Prepared {
+    let (title, access) = (format!("{verb} {}", target.shown), target.edit());
+    let shared = Arc::new((target, make));
+    let for_preview = shared.clone();
+    let preview = move || {
+        let (target, make) = &*for_preview;
+        let old = present(target)?;
+        Ok(diff_bytes(target.shown.clone(), old.as_deref(), Some(&make(target, old.as_deref())?)))
+    };
+    let prepared = blocking(title, access, move |call| {
+        let (target, make) = &*shared;
+        let _alone = WRITING.lock();
+        let old = present_as_seen(target, call)?;
+        let new = make(target, old.as_deref())?;
+        if old.as_ref() == Some(&new) {
+            return Ok(Output::new(format!("{} already has that content.", target.shown), "unchanged"));
+        }
+        write_atomically(&target.path, &new).map_err(|error| target.fail(error))?;
+        call.host.seen().record(&target.path, blake3::hash(&new));
+        let done = if old.is_some() { "Changed" } else { "Created" };
+        Ok(report(done, diff_bytes(target.shown.clone(), old.as_deref(), Some(&new))))
+    });
+    Prepared { preview: Some(Box::new(preview)), ..prepared }
+}
+
+fn report(done: &str, diff: FileDiff) -> Output {
+    let summary = format!("+{} -{}", diff.added, diff.removed);
+    let output = Output::new(format!("{done} {} ({summary}).", diff.path), summary);
+    Output { diff: Some(diff), ..output }
+}
+
+/// The file's bytes, or `None` if there is no such file.
+fn present(target: &Target) -> Result<Option<Vec<u8>>, ToolError> {
+    target.confirm()?;
+    let (file, metadata) = match open_regular(&target.path) {
+        Err(error) if error.kind() == ErrorKind::NotFound => return Ok(None),
+        opened => opened.map_err(|error| target.io_error(error))?,
+    };
+    if metadata.len() > MAX_EDIT_BYTES {
+        return Err(target
+            .fail(format!("it is larger than the {} MB that this tool takes. Use a command", MAX_EDIT_BYTES >> 20)));
+    }
+    let mut bytes = Vec::with_capacity(metadata.len() as usize);
+    { file }.read_to_end(&mut bytes).map_err(|error| target.fail(error))?;
+    Ok(Some(bytes))
+}
+
+/// Like `present`, but fails if the model has read another version. A file that it never read may be changed: its
+/// bytes are kept for undo.
+fn present_as_seen(target: &Target, call: &Call) -> Result<Option<Vec<u8>>, ToolError> {
+    let bytes = present(target)?;
+    if bytes.as_ref().zip(call.host.seen().get(&target.path)).is_some_and(|(bytes, seen)| blake3::hash(bytes) != seen) {
+        return Err(target.fail("it has changed since you read it. Read it again, then redo your change"));
+    }
+    Ok(bytes)
+}
+
+pub(super) fn prepare_delete(
+    arguments: &Value,
+    context: &ToolExecutionContext,
+    home: &Home,
+) -> Result<Prepared, ToolError> {
+    let Place { path } = parse_arguments(arguments)?;
+    let target = Target::unfollowed(&path, context, home)?;
+    if target.path == context.working_directory {
+        return Err(target.fail("that is the workspace itself"));
+    }
+    let for_preview = target.clone();
+    let prepared = blocking(format!("delete {}", target.shown), target.edit(), move |call| {
+        let _alone = WRITING.lock();
+        let diff = deletion(&target, Some(call))?;
+        let is_folder = target.path.symlink_metadata().is_ok_and(|there| there.is_dir());
+        if is_folder { fs::remove_dir(&target.path) } else { fs::remove_file(&target.path) }
+            .map_err(|error| target.fail(error))?;
+        call.host.seen().forget(&target.path);
+        Ok(report("Deleted", diff))
+    });
+    Ok(Prepared { preview: Some(Box::new(move || deletion(&for_preview, None))), ..prepared })
+}
+
+fn deletion(target: &Target, call: Option<&Call>) -> Result<FileDiff, ToolError> {
+    target.confirm()?;
+    let there = target.path.symlink_metadata().map_err(|error| target.io_error(error))?;
+    if there.is_dir() && target.path.read_dir().map_err(|error| target.fail(error))?.next().is_some() {
+        return Err(target.fail("this folder is not empty. Delete its files first, or use a command"));
+    }
+    let bytes = if there.is_file() {
+        call.map_or_else(|| present(target), |call| present_as_seen(target, call))?
+    } else {
+        None
+    };
+    Ok(diff_bytes(target.shown.clone(), Some(&bytes.unwrap_or_default()), None))
+}
+
+pub(super) fn prepare_folder(
+    arguments: &Value,
+    context: &ToolExecutionContext,
+    home: &Home,
+) -> Result<Prepared, ToolError> {
+    let Place { path } = parse_arguments(arguments)?;
+    let target = Target::new(&path, context, home)?;
+    Ok(blocking(format!("mkdir {}", target.shown), target.edit(), move |_| {
+        target.confirm()?;
+        if target.path.is_dir() {
+            return Ok(Output::new(format!("{} is already there.", target.shown), "already there"));
+        }
+        fs::create_dir_all(&target.path).map_err(|error| target.fail(error))?;
+        Ok(Output::new(format!("Created {}.", target.shown), "created"))
+    }))
+}

@@ -1,0 +1,117 @@
+//! `glob`: files by name, and the parallel walk that `grep` shares.
+
+use std::{
+    collections::BinaryHeap,
+    path::{Path, PathBuf},
+};
+
+use globset::{GlobBuilder, GlobSet};
+use ignore::{DirEntry, WalkState};
+use parking_lot::Mutex;
+use serde::Deserialize;
+use serde_json::Value;
+
+use super::{blocking, counted, join_within_limit, stop_if_interrupted, target::Target};
+use crate::{
+    config::Home,
+    safety::{ToolExecutionContext, secrets::is_secret_file},
+    tools::{Call, Output, Prepared, ToolError, parse_arguments},
+    workspace::{resolve, walker},
+};
+
+const MAX_FILES: usize = 500;
+
+#[derive(Deserialize)]
+struct Arguments {
+    pattern: String,
+    path: Option<String>,
+}
+
+pub(super) fn prepare(arguments: &Value, context: &ToolExecutionContext, home: &Home) -> Result<Prepared, ToolError> {
+    let Arguments { pattern, path } = parse_arguments(arguments)?;
+    // The folders that a pattern starts with are where the walk starts, and what the gate judges.
+    let fixed = pattern.find(['*', '?', '[', '{', '\\']).unwrap_or(pattern.len());
+    let (folder, rest) = pattern.split_at(pattern[..fixed].rfind('/').map_or(0, |slash| slash + 1));
+    let target = Target::new(&Path::new(&path.unwrap_or_default()).join(folder).to_string_lossy(), context, home)?;
+    let names = Names::new(if rest.is_empty() { "**" } else { rest }, folder.is_empty())?;
+    let home = home.clone();
+    Ok(blocking(format!("glob {pattern}"), target.read(), move |call| {
+        target.confirm()?;
+        // The first in order are kept, so the result does not depend on which thread was faster.
+        let found = Mutex::new((BinaryHeap::<PathBuf>::new(), 0));
+        search(&target, Some(&names), &home, call, || {
+            |entry: DirEntry| {
+                let (first, total) = &mut *found.lock();
+                *total += 1;
+                if first.len() < MAX_FILES {
+                    first.push(entry.into_path());
+                } else if let Some(mut last) = first.peek_mut().filter(|last| entry.path() < **last) {
+                    *last = entry.into_path();
+                }
+            }
+        })?;
+        let (first, total) = found.into_inner();
+        let (mut text, shown) = join_within_limit(first.into_sorted_vec().iter().map(|path| call.context.show(path)));
+        if total == 0 {
+            text += "No files match. Ignored folders are searched only if the pattern starts with one.";
+        } else if shown < total {
+            text += &format!("[And {} more. Use a narrower pattern.]", total - shown);
+        }
+        Ok(Output::new(text, counted(total, "file", "files")))
+    }))
+}
+
+/// A pattern for paths below the start of a search.
+pub(super) struct Names {
+    set: GlobSet,
+    /// How deep a match can lie, if that is bounded.
+    depth: Option<usize>,
+}
+
+impl Names {
+    /// With `anywhere`, a pattern with no slash is about file names at any depth, as in `.gitignore`.
+    pub fn new(pattern: &str, anywhere: bool) -> Result<Self, ToolError> {
+        let pattern = if anywhere && !pattern.contains('/') { &format!("**/{pattern}") } else { pattern };
+        let set = GlobBuilder::new(pattern).literal_separator(true).build().and_then(|glob| GlobSet::new([glob]));
+        let set = set.map_err(|error| ToolError::Failed(format!("Wrong glob pattern: {}.", error.kind())))?;
+        Ok(Self { set, depth: (!pattern.contains("**")).then(|| pattern.split('/').count()) })
+    }
+}
+
+/// Visits, on all cores, the files and links that a search may see. Each thread gets a visitor of its own.
+pub(super) fn search<Visitor: FnMut(DirEntry) + Send>(
+    start: &Target,
+    names: Option<&Names>,
+    home: &Home,
+    call: &Call,
+    visitor: impl Fn() -> Visitor,
+) -> Result<(), ToolError> {
+    start.path.metadata().map_err(|error| start.io_error(error))?;
+    let user = home.user.as_deref().and_then(|user| resolve(user).ok());
+    // A secret place that the call names itself has been put to the user by the gate.
+    let is_allowed = is_secret_file(&start.path, user.as_deref());
+    let is_secret = |entry: &DirEntry| !is_allowed && is_secret_file(entry.path(), user.as_deref());
+    let is_wanted = |entry: &DirEntry| {
+        let relative = || entry.path().strip_prefix(&start.path).unwrap_or(entry.path());
+        entry.depth() == 0 || names.is_none_or(|names| names.set.is_match(relative()))
+    };
+    let mut walk = walker(&start.path, &call.context.working_directory, home);
+    walk.max_depth(names.and_then(|names| names.depth)).build_parallel().run(|| {
+        let (mut visit, is_secret, is_wanted) = (visitor(), &is_secret, &is_wanted);
+        Box::new(move |entry| {
+            let Ok(entry) = entry else { return WalkState::Continue };
+            if entry.file_type().is_some_and(|kind| kind.is_dir()) {
+                if call.host.cancellation().is_cancelled() {
+                    return WalkState::Quit;
+                }
+                if entry.path() == Path::new("/proc") || is_secret(&entry) {
+                    return WalkState::Skip;
+                }
+            } else if is_wanted(&entry) && !is_secret(&entry) {
+                visit(entry);
+            }
+            WalkState::Continue
+        })
+    });
+    stop_if_interrupted(call)
+}

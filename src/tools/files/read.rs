@@ -1,0 +1,181 @@
+//! `read_file`: a window of a text file, an image or a notebook, in bounded memory.
+
+use std::io::{self, BufRead, BufReader, Read, Seek};
+
+use base64::Engine;
+use bstr::ByteSlice;
+use serde::Deserialize;
+use serde_json::Value;
+
+use super::{
+    MAX_OUTPUT_BYTES, blocking, change::MAX_EDIT_BYTES, counted, notebook, stop_if_interrupted, target::Target,
+};
+use crate::{
+    config::Home,
+    protocol::Image,
+    safety::ToolExecutionContext,
+    tools::{Call, Output, Prepared, ToolError, parse_arguments},
+    workspace::{BOM, is_binary, open_regular},
+};
+
+const DEFAULT_LINES: usize = 2000;
+/// Of a longer line, this much of the start and of the end is shown.
+const LINE_EDGE: usize = 2000;
+/// In Base64 this is the 5 MB that the strictest vendor takes.
+const MAX_IMAGE_BYTES: u64 = 3_750_000;
+/// The formats that all vendors take: a media type, and the bytes at an offset that tell it.
+const IMAGES: &[(&str, usize, &[u8])] = &[
+    ("image/png", 0, b"\x89PNG\r\n\x1A\n"),
+    ("image/jpeg", 0, b"\xFF\xD8\xFF"),
+    ("image/gif", 0, b"GIF87a"),
+    ("image/gif", 0, b"GIF89a"),
+    ("image/webp", 8, b"WEBPVP8"),
+];
+
+#[derive(Deserialize)]
+struct Arguments {
+    #[serde(alias = "file_path")]
+    path: String,
+    offset: Option<usize>,
+    limit: Option<usize>,
+}
+
+pub(super) fn prepare(arguments: &Value, context: &ToolExecutionContext, home: &Home) -> Result<Prepared, ToolError> {
+    let Arguments { path, offset, limit } = parse_arguments(arguments)?;
+    let target = Target::new(&path, context, home)?;
+    let window =
+        Window { first: offset.unwrap_or(1).max(1), limit: limit.filter(|limit| *limit > 0).unwrap_or(DEFAULT_LINES) };
+    Ok(blocking(format!("read {}", target.shown), target.read(), move |call| {
+        target.confirm()?;
+        let output = read(&target, &window, call);
+        stop_if_interrupted(call)?;
+        output.map_err(|error| target.io_error(error))
+    }))
+}
+
+fn read(target: &Target, window: &Window, call: &Call) -> io::Result<Output> {
+    let (mut file, metadata) = open_regular(&target.path)?;
+    let size = metadata.len();
+    // The hash comes first: if the file changes while it is read, an edit is refused rather than let through.
+    if size <= MAX_EDIT_BYTES {
+        call.host.seen().record(&target.path, blake3::Hasher::new().update_reader(&file)?.finalize());
+        file.rewind()?;
+    }
+    let mut reader = BufReader::with_capacity(64 << 10, file);
+    let start = reader.fill_buf()?;
+    let image = IMAGES.iter().find(|(_, at, magic)| start.get(*at..).is_some_and(|rest| rest.starts_with(magic)));
+    if let Some((media_type, ..)) = image {
+        if size > MAX_IMAGE_BYTES {
+            return Err(io::Error::other(format!(
+                "this image has {size} bytes, and the limit is {MAX_IMAGE_BYTES}. Make a smaller copy"
+            )));
+        }
+        let data = base64::engine::general_purpose::STANDARD.encode(rest_of(reader, size)?);
+        let images = vec![Image { media_type: (*media_type).into(), data }];
+        return Ok(Output { images, ..Output::new(format!("{} ({media_type}, {size} bytes)", target.shown), "image") });
+    }
+    if is_binary(start) {
+        return Err(io::Error::other(format!(
+            "it is binary, or text in UTF-16 ({size} bytes). Use a command that knows its format"
+        )));
+    }
+    if start.starts_with(BOM) {
+        reader.consume(BOM.len());
+    }
+    if size <= MAX_EDIT_BYTES && target.path.extension().is_some_and(|ending| ending.eq_ignore_ascii_case("ipynb")) {
+        let bytes = rest_of(reader, size)?;
+        // A broken notebook is shown as it is, so that it can be mended.
+        let text = notebook::render(&bytes).map_or(bytes, String::into_bytes);
+        return window.show(&*text, true, call);
+    }
+    window.show(reader, size <= MAX_EDIT_BYTES, call)
+}
+
+fn rest_of(reader: impl Read, size: u64) -> io::Result<Vec<u8>> {
+    let mut bytes = Vec::with_capacity(size as usize);
+    reader.take(size).read_to_end(&mut bytes).map(|_| bytes)
+}
+
+struct Window {
+    first: usize,
+    limit: usize,
+}
+
+impl Window {
+    fn show(&self, mut reader: impl BufRead, counts_rest: bool, call: &Call) -> io::Result<Output> {
+        let skipped = skip_lines(&mut reader, self.first - 1, call)?;
+        let (mut text, mut shown) = (String::new(), 0);
+        while shown < self.limit
+            && text.len() < MAX_OUTPUT_BYTES - 3 * LINE_EDGE
+            && push_line(&mut reader, &mut text, call)?
+        {
+            shown += 1;
+        }
+        let last = skipped + shown;
+        if shown == 0 {
+            return match skipped {
+                0 => Ok(Output::new("[The file is empty.]", "empty")),
+                _ => Err(io::Error::other(format!(
+                    "the offset is past its end: it has {}",
+                    counted(skipped, "line", "lines")
+                ))),
+            };
+        }
+        let has_more = !reader.fill_buf()?.is_empty();
+        if !has_more && skipped == 0 {
+            return Ok(Output::new(text, counted(shown, "line", "lines")));
+        }
+        let total = if counts_rest {
+            format!(" of {}", last + skip_lines(&mut reader, usize::MAX, call)?)
+        } else {
+            String::new()
+        };
+        let summary = format!("lines {}-{last}{total}", self.first);
+        if has_more {
+            text += &format!("[Showing {summary}. Use offset {} for more.]", last + 1);
+        }
+        Ok(Output::new(text, summary))
+    }
+}
+
+/// Passes over at most `wanted` lines, and says how many there were.
+fn skip_lines(reader: &mut impl BufRead, wanted: usize, call: &Call) -> io::Result<usize> {
+    let (mut skipped, mut inside_line) = (0, false);
+    while skipped < wanted && !call.host.cancellation().is_cancelled() {
+        let block = reader.fill_buf()?;
+        if block.is_empty() {
+            return Ok(skipped + usize::from(inside_line));
+        }
+        let ends = || memchr::memchr_iter(b'\n', block);
+        let here = ends().count();
+        let used =
+            if here < wanted - skipped { block.len() } else { ends().nth(wanted - skipped - 1).map_or(0, |at| at + 1) };
+        (skipped, inside_line) = (wanted.min(skipped + here), !block.ends_with(b"\n"));
+        reader.consume(used);
+    }
+    Ok(skipped)
+}
+
+/// Adds the next line with a plain line end, or both ends of it if it is long. False at the end of the file.
+fn push_line(reader: &mut impl BufRead, text: &mut String, call: &Call) -> io::Result<bool> {
+    let (mut line, mut left_out) = (Vec::new(), 0);
+    while !line.ends_with(b"\n") && reader.take(64 << 10).read_until(b'\n', &mut line)? > 0 {
+        if line.len() > 2 * LINE_EDGE {
+            left_out += line.drain(LINE_EDGE..line.len() - LINE_EDGE).len();
+        }
+        if call.host.cancellation().is_cancelled() {
+            return Ok(false);
+        }
+    }
+    let Some(content) = ByteSlice::lines(&line[..]).next() else { return Ok(false) };
+    match content.split_at_checked(LINE_EDGE).filter(|_| left_out > 0) {
+        Some((head, tail)) => {
+            *text += &format!("{}[… {left_out} bytes of this line left out …]{}", head.as_bstr(), tail.as_bstr())
+        }
+        None => *text += &content.to_str_lossy(),
+    }
+    if line.ends_with(b"\n") {
+        text.push('\n');
+    }
+    Ok(true)
+}
