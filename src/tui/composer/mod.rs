@@ -1,0 +1,120 @@
+//! The message that is being written: its text, folded pastes, earlier messages and completions.
+
+mod complete;
+mod field;
+mod memory;
+
+use std::path::Path;
+
+pub use complete::{Completer, fuzzy};
+pub use field::Field;
+pub use memory::Memory;
+use ratatui_textarea::Key as Code;
+
+use super::{commands::Key, look::format::count};
+
+/// A paste with more lines or bytes than this is folded.
+const LONG_PASTE: (usize, usize) = (8, 1_000);
+const IMAGES: [&str; 5] = ["png", "jpg", "jpeg", "gif", "webp"];
+
+pub struct Composer {
+    pub field: Field,
+    pub memory: Memory,
+    pub completer: Completer,
+    /// Each folded paste: what stands for it in the field, and its text.
+    pastes: Vec<(String, String)>,
+    /// How many messages back the one in the field is, and what was being written before.
+    browsing: Option<(usize, String)>,
+}
+
+impl Composer {
+    pub fn new(memory: Memory, completer: Completer) -> Self {
+        let mut composer = Self { field: Field::default(), memory, completer, pastes: Vec::new(), browsing: None };
+        let draft = composer.memory.take_draft();
+        composer.set(&draft);
+        composer
+    }
+
+    /// The whole message, with its pastes unfolded.
+    pub fn text(&self) -> String {
+        let folded = self.field.text();
+        let (mut text, mut rest) = (String::new(), folded.as_str());
+        let next = |rest: &str| self.pastes.iter().filter_map(|paste| Some((rest.find(&paste.0)?, paste))).min();
+        while let Some((start, (label, paste))) = next(rest) {
+            text.extend([&rest[..start], paste]);
+            rest = &rest[start + label.len()..];
+        }
+        text + rest
+    }
+
+    pub fn set(&mut self, text: &str) {
+        let long = text.lines().count() > 25 * LONG_PASTE.0 || text.len() > 10 * LONG_PASTE.1;
+        let text = if long { self.fold(text) } else { text.to_owned() };
+        self.field.set(&text);
+        self.browsing = None;
+    }
+
+    /// Empties the field, and remembers what it held.
+    pub fn take(&mut self) -> String {
+        let text = self.text();
+        self.memory.remember(&text);
+        (self.field, self.browsing) = (Field::default(), None);
+        self.pastes.clear();
+        text
+    }
+
+    pub fn paste(&mut self, text: &str) {
+        let text = if text.lines().count() > LONG_PASTE.0 || text.len() > LONG_PASTE.1 {
+            self.fold(text)
+        } else {
+            dropped_image(text).map_or_else(|| text.to_owned(), |path| mention(&path))
+        };
+        self.field.insert(&text);
+    }
+
+    fn fold(&mut self, text: &str) -> String {
+        let label = format!("[paste {}: {}]", self.pastes.len() + 1, count(text.lines().count(), "line"));
+        self.pastes.push((label.clone(), text.to_owned()));
+        label
+    }
+
+    pub fn key(&mut self, key: Key) {
+        let before = self.field.around_cursor().0;
+        let paste = self.pastes.iter().find(|(label, _)| before.ends_with(label));
+        match (key.plain(), paste) {
+            (Some(Code::Backspace), Some((label, _))) => self.field.replace_before(label.len(), ""),
+            _ if self.field.key(key) => {}
+            (Some(Code::Up), _) => self.browse(1),
+            (Some(Code::Down), _) => self.browse(-1),
+            _ => {}
+        }
+    }
+
+    pub fn is_browsing(&self) -> bool {
+        self.browsing.is_some()
+    }
+
+    fn browse(&mut self, by: isize) {
+        let (back, own) = self.browsing.clone().unwrap_or_else(|| (0, self.field.text()));
+        let Some(back) = back.checked_add_signed(by) else { return };
+        if back == 0 {
+            self.set(&own);
+        } else if let Some(text) = self.memory.history().iter().nth_back(back - 1).cloned() {
+            self.set(&text);
+            self.browsing = Some((back, own));
+        }
+    }
+}
+
+/// How a message names a file to attach.
+fn mention(path: &str) -> String {
+    if path.contains(' ') { format!("@\"{path}\" ") } else { format!("@{path} ") }
+}
+
+/// A file that is dragged onto a terminal arrives as a paste of its path, quoted for a shell.
+fn dropped_image(paste: &str) -> Option<String> {
+    let [word] = <[String; 1]>::try_from(shlex::split(paste)?).ok()?;
+    let path = Path::new(&word);
+    let extension = path.extension()?.to_str()?.to_lowercase();
+    (IMAGES.contains(&&*extension) && path.is_absolute() && path.is_file()).then_some(word)
+}

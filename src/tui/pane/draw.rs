@@ -1,0 +1,152 @@
+//! Draws the plan pane: its frame, its progress bar, and the rows that are scrolled into view.
+
+use ratatui::layout::Rect;
+
+use super::{Pane, graph, sections};
+use crate::{
+    plan::{PlanDocument, PlanStatus, TaskStatus},
+    tui::look::{
+        canvas::Canvas,
+        format::{bar, cost, count, moment},
+        text::{Row, row_width, span},
+        theme::{ACCENT, BAD, BOLD, FAINT, GOOD, HEADING, MUTED, PLANNING, WARNING, badge},
+    },
+};
+
+/// What the frame and its margins take of the pane's width.
+const SIDES: usize = 4;
+
+#[derive(Default)]
+pub(super) struct Port {
+    top: usize,
+    width: usize,
+    height: usize,
+    /// Scroll to the chosen task at the next frame.
+    pub reveal: bool,
+}
+
+impl Port {
+    pub fn rewind(&mut self) {
+        (self.top, self.reveal) = (0, false);
+    }
+}
+
+impl Pane {
+    pub fn scroll(&mut self, rows: isize) {
+        self.port.top = self.port.top.saturating_add_signed(rows);
+    }
+
+    pub fn scroll_pages(&mut self, pages: isize) {
+        self.scroll(pages * self.port.height.saturating_sub(1).max(1) as isize);
+    }
+
+    /// Chooses the task on this line of the pane.
+    pub fn click(&mut self, line: usize) {
+        let Some(row) = line.checked_sub(1 + usize::from(self.has_begun())) else { return };
+        let mut end = 0;
+        let section = self.sections.iter().position(|rows| {
+            end += rows.len();
+            end > self.port.top + row
+        });
+        self.focused = true;
+        if let Some(section) = section.filter(|section| (1..self.sections.len() - 1).contains(section)) {
+            self.chosen = section - 1;
+        }
+    }
+
+    /// Whether it shows progress, rather than a plan to review.
+    pub(super) fn has_begun(&self) -> bool {
+        self.plan().is_some_and(|plan| !plan.status.is_undecided() && plan.approved_at.is_some())
+    }
+
+    /// The height that would show all of it.
+    pub fn height(&mut self, width: u16) -> usize {
+        self.lay_out(usize::from(width).saturating_sub(SIDES));
+        2 + usize::from(self.has_begun()) + self.sections.iter().map(Vec::len).sum::<usize>()
+    }
+
+    fn lay_out(&mut self, width: usize) {
+        let mut rows = std::mem::take(&mut self.sections);
+        let fresh = std::mem::replace(&mut self.port.width, width) == width && !rows.is_empty();
+        let Some(plan) = self.plan() else { return };
+        if self.graph {
+            rows = if fresh { rows } else { vec![graph::rows(plan, width)] };
+        } else if fresh {
+            for task in self.live.keys().filter_map(|&task| plan.task(task)) {
+                if let Some(rows) = rows.get_mut(task.order as usize) {
+                    *rows = self.task_rows(plan, task, width);
+                }
+            }
+        } else {
+            rows = vec![sections::before_tasks(self, plan, width)];
+            rows.extend(plan.tasks.iter().map(|task| self.task_rows(plan, task, width)));
+            rows.push(sections::after_tasks(self, plan, width));
+        }
+        self.sections = rows;
+    }
+
+    pub fn draw(&mut self, canvas: &mut Canvas, area: Rect) {
+        let pinned = usize::from(self.has_begun());
+        let total = self.height(area.width) - 2 - pinned;
+        let height = usize::from(area.height).saturating_sub(2 + pinned);
+        let start: usize = self.sections.iter().take(self.chosen + 1).map(Vec::len).sum();
+        let length = self.sections.get(self.chosen + 1).map_or(0, Vec::len);
+        // A running task grows and shrinks, so it is kept in view for as long as the user leaves the pane alone.
+        let follows = !self.focused && !self.live.is_empty();
+        if (std::mem::take(&mut self.port.reveal) || follows) && !self.graph {
+            self.port.top = self.port.top.max((start + length).saturating_sub(height)).min(start);
+        }
+        let last = total.saturating_sub(height);
+        self.port.top = if self.draft.is_some() && !self.focused { last } else { self.port.top.min(last) };
+        self.port.height = height;
+
+        let (Some(plan), top) = (self.plan(), self.port.top) else { return };
+        let edge = match plan.status {
+            _ if self.focused => ACCENT,
+            PlanStatus::PendingApproval => PLANNING,
+            _ => FAINT,
+        };
+        let title = if plan.title.is_empty() { &plan.name } else { &plan.title };
+        let inside = canvas.frame(area, edge, vec![span(title.clone(), BOLD)], self.status(plan));
+        if pinned == 1 {
+            canvas.put(inside, 0, &self.progress(plan));
+        }
+        let body = Rect { y: inside.y + pinned as u16, height: height as u16, ..inside };
+        canvas.put_rows(body, self.sections.iter().flatten().skip(top));
+        if let Some(line) = start.checked_sub(top).filter(|_| self.focused && !self.graph && !plan.tasks.is_empty()) {
+            canvas.put(Rect { x: body.x.saturating_sub(1), ..body }, line, &[span("›", HEADING)]);
+        }
+        let mut note = vec![span(format!("{} · {}", count(plan.tasks.len(), "task"), moment(plan.created_at)), MUTED)];
+        for (arrow, hidden) in [("↑", top), ("↓", last - top)] {
+            note.extend((hidden > 0).then(|| span(format!(" · {arrow} {hidden} more"), WARNING)));
+        }
+        if row_width(&note) + 6 > area.width.into() {
+            note.remove(0);
+        }
+        canvas.on_edge(area, area.bottom().saturating_sub(1), note);
+    }
+
+    fn status(&self, plan: &PlanDocument) -> Row {
+        let style = match plan.status {
+            PlanStatus::Draft | PlanStatus::Cancelled => MUTED,
+            PlanStatus::PendingApproval => PLANNING,
+            PlanStatus::Approved | PlanStatus::InProgress => ACCENT,
+            PlanStatus::Completed => GOOD,
+            PlanStatus::Rejected => WARNING,
+        };
+        let revision = if self.draft.is_some() { " writing".into() } else { format!(" rev {}", plan.revision) };
+        vec![span(format!(" {} ", plan.status), badge(style)), span(revision, MUTED)]
+    }
+
+    fn progress(&self, plan: &PlanDocument) -> Row {
+        let (done, all) = (plan.tasks_done(), plan.tasks.len());
+        let mut row = vec![span(format!("{done}/{all} "), BOLD)];
+        row.extend(bar(done as u64, all as u64, (self.port.width / 3).min(30)));
+        let failed = plan.tasks.iter().filter(|task| task.status == TaskStatus::Failed).count();
+        row.extend((self.live.len() > 1).then(|| span(format!("  {} running", self.live.len()), ACCENT)));
+        row.extend((failed > 0).then(|| span(format!("  {failed} failed"), BAD)));
+        let costs = self.saved().into_iter().flat_map(|view| &view.runs).filter_map(|run| run.cost);
+        row.extend(costs.reduce(|sum, cost| sum + cost).map(|sum| span(format!("  {}", cost(sum)), MUTED)));
+        row
+    }
+}
