@@ -140,6 +140,7 @@ pub fn submit(model: &mut Model) {
         _ => {
             model.composer.take();
             model.conversation.go_to(None);
+            model.conversation.own_command = word.starts_with('!') && !model.is_busy();
             model.send(Command::Submit(text.trim_end().to_owned()));
         }
     }

@@ -46,6 +46,9 @@ impl Conversation {
             EventKind::ReplyFinished { text, .. } => self.finish_reply(text),
             EventKind::ToolStarted { call_id, title, .. } => {
                 self.push(Item::Tool(Box::new(Tool::new(call_id.clone(), title.clone()))));
+                if let Some(entry) = self.entries.last_mut() {
+                    entry.expanded |= std::mem::take(&mut self.own_command);
+                }
             }
             EventKind::ToolOutput { call_id, text } => {
                 if let Some(tool) = self.running_tool(call_id) {

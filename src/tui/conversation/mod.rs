@@ -30,6 +30,8 @@ pub struct Conversation {
     splitter: Splitter,
     /// Tool output, reasoning and plans are shown in full.
     details: bool,
+    /// The next call is the user's own `!command`, whose output they want to see.
+    pub own_command: bool,
     view: view::View,
 }
 

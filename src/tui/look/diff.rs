@@ -1,6 +1,7 @@
 //! A file's diff as rows: line numbers, signs, and the words that changed within a line.
 
-use similar::{Algorithm, ChangeTag, utils::diff_unicode_words};
+use similar::{Algorithm, ChangeTag, utils::diff_slices};
+use unicode_segmentation::UnicodeSegmentation;
 
 use super::{
     text::{Row, hang, span},
@@ -84,15 +85,17 @@ fn changed_words(old: &str, new: &str) -> Option<(Row, Row)> {
         return None;
     }
     let (mut before, mut after, mut common) = (Row::new(), Row::new(), 0);
-    for (tag, words) in diff_unicode_words(Algorithm::Myers, old, new) {
+    let words = |line| UnicodeSegmentation::split_word_bounds(line).collect::<Vec<&str>>();
+    for (tag, words) in diff_slices(Algorithm::Myers, &words(old), &words(new)) {
+        let words = words.concat();
         match tag {
             ChangeTag::Equal => {
                 common += words.trim().len();
-                before.push(span(words.to_owned(), REMOVED));
-                after.push(span(words.to_owned(), ADDED));
+                before.push(span(words.clone(), REMOVED));
+                after.push(span(words, ADDED));
             }
-            ChangeTag::Delete => before.push(span(words.to_owned(), REMOVED_WORD)),
-            ChangeTag::Insert => after.push(span(words.to_owned(), ADDED_WORD)),
+            ChangeTag::Delete => before.push(span(words, REMOVED_WORD)),
+            ChangeTag::Insert => after.push(span(words, ADDED_WORD)),
         }
     }
     (common * 3 >= old.trim().len().max(new.trim().len())).then_some((before, after))

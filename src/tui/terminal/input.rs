@@ -3,7 +3,7 @@
 //! The bytes are read on the thread that draws, so a key is echoed with no hand-over between threads. They are parsed
 //! by termina, because crossterm would take the terminal's answer about its background for typed text.
 
-use std::io::{self, Stdin};
+use std::{io, os::fd::AsFd};
 
 use ratatui::layout::Position;
 use ratatui_textarea::Key as Code;
@@ -13,7 +13,7 @@ use termina::{
     escape::osc::{ColorOrQuery, Osc},
     event::{KeyCode, KeyEvent, KeyEventKind, Modifiers, MouseButton, MouseEventKind},
 };
-use tokio::io::{Interest, unix::AsyncFd};
+use tokio::net::unix::pipe::Receiver;
 
 use crate::tui::commands::Key;
 
@@ -91,27 +91,29 @@ fn key(event: KeyEvent) -> Option<Key> {
 }
 
 pub struct Keyboard {
-    stdin: AsyncFd<Stdin>,
+    stdin: Receiver,
     decoder: Decoder,
 }
 
 impl Keyboard {
     pub fn new() -> io::Result<Self> {
-        Ok(Self { stdin: AsyncFd::with_interest(io::stdin(), Interest::READABLE)?, decoder: Decoder::default() })
+        // It is no pipe, but this is tokio's safe way to wait for any descriptor.
+        let stdin = Receiver::from_owned_fd_unchecked(io::stdin().as_fd().try_clone_to_owned()?)?;
+        Ok(Self { stdin, decoder: Decoder::default() })
     }
 
     /// What has arrived, or none once the terminal is gone. Nothing is lost if the future is dropped.
     pub async fn read(&mut self) -> Option<Vec<Input>> {
         loop {
-            let mut ready = self.stdin.readable().await.ok()?;
-            // Standard input stays blocking, since the shell and standard output share that flag.
-            if !is_waiting() {
-                ready.clear_ready();
-                continue;
-            }
+            self.stdin.readable().await.ok()?;
             let mut bytes = [0; 4096];
-            match rustix::io::read(io::stdin(), &mut bytes) {
-                Err(rustix::io::Errno::INTR | rustix::io::Errno::AGAIN) => {}
+            // Standard input stays blocking, since the shell and standard output share that flag.
+            let read = || match is_waiting() {
+                true => Ok(rustix::io::retry_on_intr(|| rustix::io::read(&self.stdin, &mut bytes))?),
+                false => Err(io::ErrorKind::WouldBlock.into()),
+            };
+            match self.stdin.try_io(read) {
+                Err(error) if error.kind() == io::ErrorKind::WouldBlock => {}
                 Ok(0) | Err(_) => return None,
                 Ok(count) => return Some(self.decoder.decode(&bytes[..count], is_waiting())),
             }

@@ -1,1 +1,9 @@
-//! The TUI in a real pseudo-terminal.
+//! The screen: fed with events and read through a terminal emulator, and as the real program in a pseudo-terminal.
+
+mod composing;
+mod conversation;
+mod emulator;
+mod fed;
+mod questions;
+mod review;
+mod views;

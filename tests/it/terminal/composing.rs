@@ -1,0 +1,75 @@
+//! Writing a message.
+
+use planwright::protocol::*;
+
+use super::{emulator::*, fed::*};
+
+fn submitted(text: &str) -> [Command; 1] {
+    [Command::Submit(text.into())]
+}
+
+#[test]
+fn readline_keys_edit_the_message() {
+    let mut fed = Fed::new(80, 24);
+    fed.press(&["one two three", &ctrl('w'), &ctrl('a'), &ctrl('y'), " ", &ctrl('e'), "\x1bb", &ctrl('k'), "four", ENTER]);
+    assert_eq!(fed.commands(), submitted("three one four"));
+}
+
+#[test]
+fn backspace_and_arrows_go_by_whole_characters() {
+    let mut fed = Fed::new(80, 24);
+    assert_eq!(fed.press(&["ae\u{301}👩‍💻b", LEFT, BACKSPACE, LEFT, "x", ENTER]).commands(), submitted("axe\u{301}b"));
+}
+
+#[test]
+fn up_moves_through_wrapped_rows_and_then_through_earlier_messages() {
+    let mut fed = Fed::new(20, 24);
+    fed.press(&["first\r", "/plan on\r", "second\r"]).commands();
+    fed.press(&["aaaa bbbb cccc dddd", UP, "X"]).shows("aaaa bbbbX");
+    fed.press(&[UP]).shows("› second").press(&[UP, UP]).shows("› first").press(&[DOWN, DOWN, DOWN]).shows("bbbbX");
+    assert_eq!(fed.press(&[&ctrl('r'), "fst", ENTER, ENTER]).commands(), submitted("first"));
+}
+
+#[test]
+fn a_folded_paste_is_sent_whole_or_deleted_whole() {
+    let (mut fed, long) = (Fed::new(80, 24), "line [paste 2: 20 lines]\n".repeat(20));
+    fed.press(&[&paste(&long), &paste(&long), "!", &paste(&long)]).shows("[paste 3: 20 lines]");
+    assert_eq!(fed.press(&[BACKSPACE, ENTER]).commands(), submitted(&format!("{long}{long}!")));
+}
+
+#[test]
+fn slash_completes_and_an_unknown_command_is_kept() {
+    let mut fed = Fed::new(80, 24);
+    assert_eq!(fed.press(&["/rev", TAB, "main", ENTER]).commands(), submitted("/review main"));
+    assert_eq!(fed.press(&["/compa", ENTER]).commands(), [Command::Compact(None)]);
+    assert_eq!(fed.press(&["/etc/hosts is odd", ENTER]).commands(), submitted("/etc/hosts is odd"));
+    assert_eq!(fed.press(&["/nope x", ENTER]).shows("no command /nope").shows("› /nope x").commands(), []);
+}
+
+#[test]
+fn a_dropped_image_is_attached() {
+    let mut fed = Fed::new(80, 24);
+    let image = fed.home.path().join("a shot.PNG");
+    std::fs::write(&image, "").unwrap();
+    fed.press(&[&paste(&format!("'{}' ", image.display())), ENTER]);
+    assert_eq!(fed.commands(), submitted(&format!("@\"{}\"", image.display())));
+}
+
+#[test]
+fn queued_messages_are_shown_and_can_be_taken_back() {
+    let mut fed = Fed::new(80, 24);
+    fed.set(|state| state.activity = Activity::Turn);
+    fed.event(EventKind::Queued { messages: vec!["also the docs".into()] });
+    assert_eq!(fed.shows("queued  also the docs").press(&["\x1b[1;3A"]).commands(), [Command::ClearQueue]);
+    fed.shows("› also the docs");
+}
+
+#[test]
+fn a_setting_is_written_back_with_the_comments_kept() {
+    let mut fed = Fed::new(80, 24);
+    let file = fed.home.path().join("config.toml");
+    std::fs::write(&file, "# mine\njobs = 2 # two cores\n").unwrap();
+    assert_eq!(fed.press(&["/settings\r", RIGHT]).shows("‹ dark ›").commands(), [Command::ReloadSettings]);
+    let text = std::fs::read_to_string(file).unwrap();
+    assert!(text.starts_with("# mine\njobs = 2 # two cores\n") && text.contains("theme = \"dark\""), "{text}");
+}

@@ -1,0 +1,125 @@
+//! Reading the conversation as it streams.
+
+use std::sync::Arc;
+
+use planwright::{protocol::*, tui::Request};
+use proptest::{prelude::*, test_runner::RngSeed};
+
+use super::{emulator::*, fed::*, views::ANSWER};
+
+fn seeded() -> ProptestConfig {
+    ProptestConfig { cases: 24, rng_seed: RngSeed::Fixed(7), failure_persistence: None, ..ProptestConfig::default() }
+}
+
+fn markdown() -> impl Strategy<Value = String> {
+    let pieces = ["\n", "\n\n", "```", "- ", "1. ", "  ", "# ", "> ", "|a|b|\n|-|-|\n", "|", "**", "`", "<plan>", "</plan>"];
+    let words = ["word ", "a-rather-long-word-to-be-broken", "漢字", "e\u{301}", "\u{202f}", "\r\n", "\t", "\x1b[2J"];
+    let piece = prop::sample::select([&pieces[..], &words].concat());
+    prop::collection::vec(piece, 0..80).prop_map(|pieces| pieces.concat())
+}
+
+proptest! {
+    #![proptest_config(seeded())]
+
+    /// Also shows that scrolling and partial updates leave exactly what one whole frame would.
+    #[test]
+    fn a_reply_looks_the_same_however_it_was_cut_up(text in markdown(), size in 1_usize..9) {
+        let (mut streamed, mut whole) = (Fed::new(24, 16), Fed::new(24, 16));
+        for fed in [&mut streamed, &mut whole] {
+            fed.user("go");
+        }
+        streamed.event(EventKind::ReplyStarted);
+        for delta in text.chars().collect::<Vec<_>>().chunks(size) {
+            streamed.delta(&String::from_iter(delta));
+            streamed.frame();
+        }
+        streamed.finish_reply(&text);
+        whole.reply(&text);
+        prop_assert_eq!(streamed.screen(), whole.screen());
+    }
+}
+
+#[test]
+fn a_new_row_costs_about_its_own_text() {
+    let mut fed = Fed::new(120, 40);
+    fed.event(EventKind::ReplyStarted);
+    let mut bytes = 0;
+    for number in 0..80 {
+        fed.delta(&format!("- item {number}: {}\n", ["alpha beta gamma", "delta epsilon", "zeta eta theta iota"][number % 3]));
+        bytes = fed.frame().len();
+    }
+    assert!(bytes < 100, "{bytes} bytes");
+    assert_eq!(fed.shows("item 79").frame(), "");
+}
+
+#[test]
+fn a_retry_takes_back_what_had_streamed_and_counts_down() {
+    let mut fed = Fed::new(80, 24);
+    fed.set(|state| state.activity = Activity::Turn);
+    fed.event(EventKind::ReplyStarted);
+    fed.shows("Waiting for the model").delta("half a sen");
+    fed.event(EventKind::Retrying { attempt: 2, wait_ms: 600_000, reason: "rate limit".into() });
+    fed.lacks("half a sen").shows("Retrying in ").shows("s (attempt 2): rate limit");
+    fed.delta("whole");
+    fed.finish_reply("Whole sentence.");
+    fed.shows("Whole sentence.").lacks("whole").lacks("Retrying");
+    fed.event(EventKind::Progress { label: "Downloading".into(), done: 25, total: Some(100) });
+    fed.shows("Downloading █████░").shows("25%");
+}
+
+#[test]
+fn code_gets_its_colours_and_is_copied_as_its_source() {
+    let mut fed = Fed::new(80, 40);
+    fed.reply(ANSWER);
+    fed.wait("colours", |fed| {
+        fed.frame();
+        cell_of(&fed.terminal, "return").fgcolor() != vt100::Color::Default
+    });
+    let source = "def rate(pair):\n    return cache.get(pair)  # 1 hour\n";
+    assert_eq!(fed.press(&[&ctrl('x'), DOWN, ENTER]).app.take_requests(), [Request::Copy(source.into())]);
+}
+
+#[test]
+fn only_the_words_that_changed_stand_out_in_a_diff() {
+    let mut fed = Fed::new(80, 24);
+    let mut result = tool_result("a", ToolStatus::Ok, "edit rates.py", "", "");
+    result.display.diff = Some(file_diff());
+    fed.event(EventKind::ToolFinished { result });
+    fed.frame();
+    assert!(cell_of(&fed.terminal, "cache").bold() && !cell_of(&fed.terminal, "return cache").bold());
+}
+
+#[test]
+fn output_is_live_then_folds_and_a_click_or_a_search_opens_it() {
+    let mut fed = Fed::new(80, 24);
+    fed.event(tool_started("a", "make"));
+    fed.event(EventKind::ToolOutput { call_id: CallId("a".into()), text: "Compiling one\n".into() });
+    fed.shows("Compiling one");
+    fed.event(EventKind::ToolFinished { result: tool_result("a", ToolStatus::Ok, "make", "2 lines", "Compiling one\nLinked") });
+    fed.lacks("Compiling").press(&["\x1b[<0;4;3M"]).shows("Linked").press(&["\x1b[<0;4;3M"]).lacks("Linked");
+    fed.reply(&"filler\n\n".repeat(50));
+    fed.lacks("make").press(&[&ctrl('s'), "LINK"]).shows("│ Linked");
+    assert!(cell_of(&fed.terminal, "Linked").inverse());
+    fed.press(&[ENTER]).shows("no more matches");
+}
+
+#[test]
+fn a_sub_agents_steps_are_shown_under_its_call() {
+    let mut fed = Fed::new(80, 24);
+    fed.event(tool_started("a", "research: find the callers"));
+    let done = EventKind::ReplyFinished { text: "private notes".into(), usage: Usage::default(), cost: Some(0.03) };
+    for kind in [tool_started("b", "grep get_rate"), done] {
+        fed.app.event(&Event { kind, session: fed.session, turn: None, task: None, parent_call: Some(CallId("a".into())) });
+    }
+    fed.shows("find the callers  1 step · $0.03").shows("│ grep get_rate").lacks("private notes");
+}
+
+#[test]
+fn a_long_session_opens_at_its_end_and_scrolls_to_its_start() {
+    let reply = |number| Message { role: Role::Assistant, parts: vec![Part::text(format!("Turn **{number}**."))], model: None };
+    let mut fed = Fed::new(80, 24);
+    fed.open_session((0..5_000).map(reply).map(Arc::new).collect());
+    fed.shows("Turn 4999.").press(&["\x1b[1;5H"]).shows("Turn 0.").press(&["\x1b[<65;5;5M"]).lacks("Turn 0.");
+    fed.press(&[END]).shows("Turn 4999.");
+    assert_eq!(Fed::new(80, 24).app.tick(), None, "an idle screen sets no timer");
+}
