@@ -194,7 +194,8 @@ impl App {
     /// What to write to a terminal of this size that shows the last frame.
     pub fn frame(&mut self, area: Rect) -> &str {
         self.canvas.reset(area);
-        self.regions = screen::draw(&mut self.canvas, &mut self.model, self.layers.last_mut().map(|layer| &mut **layer));
+        self.regions =
+            screen::draw(&mut self.canvas, &mut self.model, self.layers.last_mut().map(|layer| &mut **layer));
         self.painter.paint(&mut self.canvas, self.palette.under(&self.model.settings.ui))
     }
 

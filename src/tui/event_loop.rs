@@ -64,7 +64,15 @@ impl<'a> EventLoop<'a> {
             terminate: signal(SignalKind::terminate())?,
             hangup: signal(SignalKind::hangup())?,
         };
-        Ok(Self { app, link, terminal: Terminal::open()?, keyboard: Keyboard::new()?, signals, lent: false, last_error: None })
+        Ok(Self {
+            app,
+            link,
+            terminal: Terminal::open()?,
+            keyboard: Keyboard::new()?,
+            signals,
+            lent: false,
+            last_error: None,
+        })
     }
 
     pub async fn run(mut self) -> io::Result<End> {

@@ -42,7 +42,8 @@ impl Model {
             }
             EventKind::Question { id, question, .. } => {
                 let task = self.pane.saved().zip(event.task).and_then(|(view, task)| view.plan.task(task));
-                let asking = QuestionBox::new(*id, question.clone(), task.map(|task| format!("task {}", task.order)), self);
+                let asking =
+                    QuestionBox::new(*id, question.clone(), task.map(|task| format!("task {}", task.order)), self);
                 self.open(asking);
                 self.ring();
             }

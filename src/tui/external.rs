@@ -32,7 +32,9 @@ pub fn show(program: Program, text: &str, model: &Model) -> Result<String, Strin
         .map_err(|error| format!("Cannot start {command}: {error}. {advice}"))?;
     let left = fs::read_to_string(&path).map_err(|error| format!("Cannot read {}: {error}", path.display()))?;
     match status.success() {
-        false if left != text => Err(format!("{command} ended with {status}, so your text is only in {}", path.display())),
+        false if left != text => {
+            Err(format!("{command} ended with {status}, so your text is only in {}", path.display()))
+        }
         false => {
             let _ = fs::remove_file(&path);
             Err(format!("{command} ended with {status}. {advice}"))

@@ -50,7 +50,9 @@ pub fn run(mut link: Link, home: Home, workspace: PathBuf, settings: Settings) -
     app.model.composer.memory.leave_draft(&draft);
     let Link { commands, mut events } = link;
     drop(commands);
-    runtime.block_on(async { _ = tokio::time::timeout(LAST_WORDS, async { while events.recv().await.is_some() {} }).await });
+    runtime.block_on(async {
+        _ = tokio::time::timeout(LAST_WORDS, async { while events.recv().await.is_some() {} }).await
+    });
 
     // The terminal may be gone, and then there is nobody to tell.
     let _ = io::stdout().write_all(farewell(&app).as_bytes());

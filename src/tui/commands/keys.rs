@@ -100,8 +100,11 @@ impl Keymap {
     pub fn new(own: &BTreeMap<String, Vec<String>>) -> (Self, Vec<String>) {
         let (mut bindings, mut problems) = (Vec::new(), Vec::new());
         for (name, keys) in own {
-            match (Spec::named(name), keys.iter().map(|key| Key::parse(key).ok_or(key)).collect::<Result<Vec<_>, _>>()) {
-                (None, _) => problems.push(format!("[keys] in the settings names {name}, which is no command; see /help")),
+            match (Spec::named(name), keys.iter().map(|key| Key::parse(key).ok_or(key)).collect::<Result<Vec<_>, _>>())
+            {
+                (None, _) => {
+                    problems.push(format!("[keys] in the settings names {name}, which is no command; see /help"))
+                }
                 (_, Err(key)) => problems.push(format!("[keys] {name}: \"{key}\" is no key; write one as \"ctrl+x\"")),
                 (Some(spec), Ok(keys)) => bindings.push((spec, keys)),
             }

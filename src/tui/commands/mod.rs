@@ -60,7 +60,9 @@ impl When {
             Self::Undecided => status.is_some_and(PlanStatus::is_undecided),
             Self::Runnable => Self::Pending.holds(model) || Self::Stopped.holds(model),
             // A plan that says it is in progress while nothing runs was left so by a crash.
-            Self::Stopped => matches!(status, Some(PlanStatus::Approved | PlanStatus::InProgress)) && !model.is_running(),
+            Self::Stopped => {
+                matches!(status, Some(PlanStatus::Approved | PlanStatus::InProgress)) && !model.is_running()
+            }
             Self::AtRest => view.is_some() && !model.is_running(),
             Self::Begun => view.is_some_and(|view| !view.runs.is_empty() || view.rehearsed),
             Self::Rehearsed => view.is_some_and(|view| view.rehearsed),
@@ -150,8 +152,11 @@ pub fn submit(model: &mut Model) {
 pub fn suggestions(model: &Model, word: &str) -> Vec<(String, String)> {
     let built_in = Spec::all().filter(|spec| spec.when.holds(model) || spec.name == &word[1..]);
     let custom = model.custom_commands.iter().map(|command| (&*command.name, &*command.description));
-    let mut found: Vec<_> =
-        built_in.map(|spec| (spec.name, spec.help)).chain(custom).filter(|(name, _)| name.contains(&word[1..])).collect();
+    let mut found: Vec<_> = built_in
+        .map(|spec| (spec.name, spec.help))
+        .chain(custom)
+        .filter(|(name, _)| name.contains(&word[1..]))
+        .collect();
     found.sort_by_key(|(name, _)| (*name != &word[1..], !name.starts_with(&word[1..])));
     found.into_iter().map(|(name, help)| (format!("/{name}"), help.to_owned())).collect()
 }

@@ -22,7 +22,11 @@ pub fn plan(model: &mut Model, argument: &str) {
         ("run", "") => run(model, if When::Stopped.holds(model) { "continue" } else { "approve" }, ""),
         ("run", id) => {
             model.pane.options = RunOptions::default();
-            model.send(Command::RunPlan { plan: PlanRef::Named(id.into()), revision: None, options: RunOptions::default() });
+            model.send(Command::RunPlan {
+                plan: PlanRef::Named(id.into()),
+                revision: None,
+                options: RunOptions::default(),
+            });
         }
         _ => {
             model.set_mode(AppMode::Plan);
@@ -34,7 +38,9 @@ pub fn plan(model: &mut Model, argument: &str) {
 pub fn mode(model: &mut Model, _: &str) {
     if model.next_mode() == AppMode::Plan && When::Pending.holds(model) {
         let [approve, reject, back, leave] = ["approve", "reject", "back", "plan"].map(|name| model.label(name));
-        model.flash(format!("Decide first: {approve} approves, {reject} revises, {back} cancels; {leave} keeps it for later"));
+        model.flash(format!(
+            "Decide first: {approve} approves, {reject} revises, {back} cancels; {leave} keeps it for later"
+        ));
     } else {
         plan(model, "");
     }
@@ -45,7 +51,7 @@ pub fn guard_plan(model: &mut Model) -> bool {
     let seen = model.pane.has_been_seen();
     if !seen {
         model.pane.show();
-        model.flash("The plan has only just appeared. Press again to run it.");
+        model.flash("The plan has only just appeared. Look at it, then press again.");
     }
     seen
 }
@@ -73,7 +79,9 @@ pub fn cancel(model: &mut Model, _: &str) {
 
 pub fn template(model: &mut Model, argument: &str) {
     match argument.split_once(' ') {
-        Some((name, request)) => model.send(Command::PlanFromTemplate { template: name.into(), request: request.into() }),
+        Some((name, request)) => {
+            model.send(Command::PlanFromTemplate { template: name.into(), request: request.into() })
+        }
         None if argument.is_empty() => lists::templates(model),
         None => lists::fill_template(model, argument),
     }
@@ -164,7 +172,8 @@ pub fn comment(model: &mut Model, argument: &str) {
     let Some((task, text)) = named_task(model, argument) else { return };
     let keep = move |model: &mut Model, text: &str| model.pane.set_comment(task.id, text);
     if text.is_empty() {
-        let prompt = Prompt::new(&format!("Comment on {}. {}", task.order, task.title), model.pane.comment(task.id), keep);
+        let prompt =
+            Prompt::new(&format!("Comment on {}. {}", task.order, task.title), model.pane.comment(task.id), keep);
         model.open(prompt.optional(format!("{} sends all the comments together.", model.label("reject"))));
     } else {
         keep(model, text);
@@ -177,7 +186,8 @@ pub fn check(model: &mut Model, argument: &str) {
         model.send(Command::EditPlan(PlanEdit::SetCheck(task.id, (!command.is_empty()).then(|| command.to_owned()))));
     };
     if command.is_empty() {
-        let prompt = Prompt::new(&format!("Check of {}. {}", task.order, task.title), &task.check.unwrap_or_default(), set);
+        let prompt =
+            Prompt::new(&format!("Check of {}. {}", task.order, task.title), &task.check.unwrap_or_default(), set);
         model.open(prompt.optional("A shell command that passes once the task is done. Empty: no check.".into()));
     } else {
         set(model, command);

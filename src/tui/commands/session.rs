@@ -46,7 +46,11 @@ pub fn compact(model: &mut Model, keep: &str) {
 
 pub fn model(model: &mut Model, id: &str) {
     let choose = |model: &mut Model, choice| model.send(Command::SetModel(choice));
-    if id.is_empty() { lists::models(model, choose) } else { choose(model, ModelChoice { provider: None, model: id.into() }) }
+    if id.is_empty() {
+        lists::models(model, choose)
+    } else {
+        choose(model, ModelChoice { provider: None, model: id.into() })
+    }
 }
 
 pub fn effort(model: &mut Model, level: &str) {
@@ -63,7 +67,11 @@ pub fn permissions(model: &mut Model, level: &str) {
 fn levels<T: ValueEnum + 'static>(set: fn(T) -> Command) -> impl Iterator<Item = (String, String, Command)> {
     T::value_variants().iter().filter_map(move |level| {
         let value = level.to_possible_value()?;
-        Some((value.get_name().into(), value.get_help().map(ToString::to_string).unwrap_or_default(), set(level.clone())))
+        Some((
+            value.get_name().into(),
+            value.get_help().map(ToString::to_string).unwrap_or_default(),
+            set(level.clone()),
+        ))
     })
 }
 

@@ -16,7 +16,16 @@ const fn command(usage: &'static str, help: &'static str, run: fn(&mut Model, &s
         length += 1;
     }
     let (name, argument) = usage.split_at(length);
-    Spec { name, argument: argument.trim_ascii(), keys: &[], only_when_empty: false, anywhere: false, when: Always, help, run }
+    Spec {
+        name,
+        argument: argument.trim_ascii(),
+        keys: &[],
+        only_when_empty: false,
+        anywhere: false,
+        when: Always,
+        help,
+        run,
+    }
 }
 
 impl Spec {
@@ -70,7 +79,9 @@ const PLANNING: &[Spec] = &[
 const REVIEWING: &[Spec] = &[
     command("focus", "Move between the message and the plan pane", review::focus).keys(&["tab"]).when(Plan),
     command("pane", "Show or hide the plan pane", review::toggle_pane).when(Plan),
-    command("expand", "Show or fold the plan's details", |model, _| model.pane.toggle_details()).keys(&["e"]).when(Plan),
+    command("expand", "Show or fold the plan's details", |model, _| model.pane.toggle_details())
+        .keys(&["e"])
+        .when(Plan),
     command("task [N]", "Open a task: its details, or its work once it has begun", review::open_task)
         .keys(&["enter"])
         .when(Plan),
@@ -104,9 +115,12 @@ const RUNNING: &[Spec] = &[
     command("changes", "Show the plan's changes, combined and for each task", running::changes)
         .keys(&["ctrl+t"])
         .when(Begun),
-    command("undo [N|plan|turn]", "Undo a task, the plan or the last turn, after a preview", running::undo).keys(&["u"]),
+    command("undo [N|plan|turn]", "Undo a task, the plan or the last turn, after a preview", running::undo)
+        .keys(&["u"]),
     command("redo [N|plan|turn]", "Reverse the last undo", running::redo).keys(&["U"]),
-    command("commit", "Commit the plan's changes, as one commit or one a task", running::commit).keys(&["C"]).when(Begun),
+    command("commit", "Commit the plan's changes, as one commit or one a task", running::commit)
+        .keys(&["C"])
+        .when(Begun),
     command("report", "Show what was planned against what happened", running::report).keys(&["p"]).when(Begun),
     command("apply", "Merge the rehearsal into your files", running::apply).when(Rehearsed),
     command("drop", "Throw the rehearsal away", |model, _| model.send(Command::DropRehearsal(PlanRef::Current)))
@@ -131,8 +145,11 @@ const SESSIONS: &[Spec] = &[
 const CONVERSATION: &[Spec] = &[
     command("back", "Close what is open, else interrupt, else offer to cancel the plan", general::back).keys(&["esc"]),
     command("stop", "Clear the message, else interrupt; twice to quit", general::stop).keys(&["ctrl+c"]),
-    command("newline", "Start a new line in the message", |model, _| model.composer.field.insert("\n"))
-        .keys(&["ctrl+j", "shift+enter", "alt+enter"]),
+    command("newline", "Start a new line in the message", |model, _| model.composer.field.insert("\n")).keys(&[
+        "ctrl+j",
+        "shift+enter",
+        "alt+enter",
+    ]),
     command("editor", "Write the message in $EDITOR", general::editor).keys(&["ctrl+g"]),
     command("history", "Search your earlier messages", |model, _| lists::history(model)).keys(&["ctrl+r"]),
     command("unqueue", "Take the queued messages back to edit them", general::unqueue).keys(&["alt+up"]).when(Queued),
@@ -150,13 +167,17 @@ const CONVERSATION: &[Spec] = &[
 
 const PROGRAM: &[Spec] = &[
     command("help", "Show the keys and commands", general::help).keys(&["f1", "?"]),
-    command("palette", "Search the commands that apply now", |model, _| lists::palette(model)).keys(&["ctrl+k"]).if_empty(),
+    command("palette", "Search the commands that apply now", |model, _| lists::palette(model))
+        .keys(&["ctrl+k"])
+        .if_empty(),
     command("settings", "Change the settings", |model, _| settings::open(model)),
     command("reload", "Read the settings files again", |model, _| model.reload_settings()),
     command("mouse", "Give the mouse back to the terminal, to select text, or take it again", general::mouse)
         .keys(&["f2"])
         .anywhere(),
-    command("redraw", "Draw the screen afresh", |model, _| model.request(Request::Repaint)).keys(&["ctrl+l"]).anywhere(),
+    command("redraw", "Draw the screen afresh", |model, _| model.request(Request::Repaint))
+        .keys(&["ctrl+l"])
+        .anywhere(),
     command("suspend", "Go to the shell; fg comes back", |model, _| model.request(Request::Suspend))
         .keys(&["ctrl+z"])
         .anywhere(),

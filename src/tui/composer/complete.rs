@@ -104,7 +104,9 @@ impl Completer {
     }
 
     pub fn accept(&mut self, field: &mut Field) {
-        let (Some(word), Some((choice, _))) = (&self.word, self.choices().into_iter().nth(self.selected)) else { return };
+        let (Some(word), Some((choice, _))) = (&self.word, self.choices().into_iter().nth(self.selected)) else {
+            return;
+        };
         let text = choice.strip_prefix('@').map_or_else(|| format!("{choice} "), mention);
         field.replace_before(word.chars().count(), &text);
     }

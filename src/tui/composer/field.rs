@@ -17,6 +17,9 @@ use crate::tui::{
 
 const MARK_WIDTH: usize = 2;
 
+/// A line's index, and some of its bytes.
+type Part = (usize, Range<usize>);
+
 pub struct Field {
     area: TextArea<'static>,
     /// The width that it was last shown at.
@@ -112,7 +115,7 @@ impl Field {
         self.width = width.saturating_sub(MARK_WIDTH + 1).max(1);
         let (rows, (column, row)) = self.layout();
         let first = (row + 1).saturating_sub(height.max(1));
-        let text = |(line, bytes): &(usize, Range<usize>)| self.area.lines()[*line][bytes.clone()].to_owned();
+        let text = |(line, bytes): &Part| self.area.lines()[*line][bytes.clone()].to_owned();
         let mark = |index| span(if index == 0 { "› " } else { "  " }, HEADING);
         let shown = rows.iter().enumerate().skip(first).take(height.max(1));
         let shown = shown.map(|(index, row)| vec![mark(index), span(text(row), PLAIN)]);
@@ -120,7 +123,7 @@ impl Field {
     }
 
     /// Each row as a part of a line, and the cursor's column and row.
-    fn layout(&self) -> (Vec<(usize, Range<usize>)>, (usize, usize)) {
+    fn layout(&self) -> (Vec<Part>, (usize, usize)) {
         let (line, before) = (self.area.cursor().0, self.around_cursor().0);
         let lines = self.area.lines().iter().enumerate();
         let rows: Vec<_> =

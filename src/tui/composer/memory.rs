@@ -54,7 +54,8 @@ impl Memory {
         if message.trim().is_empty() || message.len() > LONGEST_MESSAGE {
             return;
         }
-        if let Some(history) = self.history.as_mut().filter(|history| history.last().is_none_or(|last| last != message)) {
+        if let Some(history) = self.history.as_mut().filter(|history| history.last().is_none_or(|last| last != message))
+        {
             history.push(message.to_owned());
         }
         let _ = self.write(HISTORY, &format!("{}\n", serde_json::Value::from(message)), true);
@@ -88,7 +89,8 @@ impl Memory {
     pub fn write(&self, name: &str, text: &str, append: bool) -> io::Result<PathBuf> {
         Home::create_private(&self.folder)?;
         let path = self.folder.join(name);
-        let mut file = OpenOptions::new().create(true).write(true).append(append).truncate(!append).mode(0o600).open(&path)?;
+        let mut file =
+            OpenOptions::new().create(true).write(true).append(append).truncate(!append).mode(0o600).open(&path)?;
         file.write_all(text.as_bytes()).map(|()| path)
     }
 }

@@ -57,7 +57,12 @@ impl Conversation {
             }
             EventKind::ToolFinished { result } => self.finish_tool(result),
             EventKind::CheckStarted { command, phase } => {
-                self.push(Item::Check(Check { command: command.clone(), phase: *phase, output: String::new(), end: None }));
+                self.push(Item::Check(Check {
+                    command: command.clone(),
+                    phase: *phase,
+                    output: String::new(),
+                    end: None,
+                }));
             }
             EventKind::CheckOutput { text } => {
                 if let Some(check) = self.running_check() {

@@ -68,13 +68,19 @@ pub enum Item {
     User(String),
     /// Something that went to the model beside the user's words, such as a task or a file.
     Label(String),
-    Prose { text: String, indent: usize },
+    Prose {
+        text: String,
+        indent: usize,
+    },
     Code(CodeBlock),
     /// A `<plan>` block, which the pane shows better.
     Plan(String),
     /// The source of the blocks before it, kept to be copied. It has no rows.
     Answer(String),
-    Reasoning { text: String, live: bool },
+    Reasoning {
+        text: String,
+        live: bool,
+    },
     Tool(Box<Tool>),
     Check(Check),
     /// What a run or an undo did to the files.
@@ -137,9 +143,12 @@ impl Item {
             Self::Check(check) => check.rows(width, expanded),
             Self::Changes(files) => {
                 // A small change is shown whole; of a large one, the files.
-                let whole = expanded || files.iter().map(|file| file.patch.lines().count()).sum::<usize>() <= SMALL_CHANGE;
+                let whole =
+                    expanded || files.iter().map(|file| file.patch.lines().count()).sum::<usize>() <= SMALL_CHANGE;
                 let shown = if whole { usize::MAX } else { 0 };
-                let rows = files.iter().flat_map(|file| [vec![fit(diff::heading(file), inner)], diff::rows(file, shown, inner)]);
+                let rows = files
+                    .iter()
+                    .flat_map(|file| [vec![fit(diff::heading(file), inner)], diff::rows(file, shown, inner)]);
                 indented(2, rows.flatten().collect()).collect()
             }
             Self::Notice(tone, text) => tone.rows(text, width),

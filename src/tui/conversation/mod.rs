@@ -74,6 +74,9 @@ impl Conversation {
     }
 
     pub fn last_answer(&self) -> Option<&str> {
-        self.entries.iter().rev().find_map(|entry| if let Item::Answer(text) = &entry.item { Some(&**text) } else { None })
+        self.entries
+            .iter()
+            .rev()
+            .find_map(|entry| if let Item::Answer(text) = &entry.item { Some(&**text) } else { None })
     }
 }

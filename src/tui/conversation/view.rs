@@ -57,7 +57,8 @@ impl Conversation {
         if std::mem::replace(&mut self.view.width, width) != width {
             self.forget_rows(0..0);
         }
-        let (last, owed) = (self.back((self.entries.len(), 0), height, highlighter), std::mem::take(&mut self.view.owed));
+        let (last, owed) =
+            (self.back((self.entries.len(), 0), height, highlighter), std::mem::take(&mut self.view.owed));
         let from = self.view.top.unwrap_or(last);
         let top = match owed {
             ..0 => self.back(from, owed.unsigned_abs(), highlighter),
@@ -77,7 +78,13 @@ impl Conversation {
     }
 
     /// The nearest row before `from`, or after it, that holds `needle`, which is in lower case. It is brought into view.
-    pub fn find(&mut self, needle: &str, from: Option<Place>, older: bool, highlighter: &mut Highlighter) -> Option<Place> {
+    pub fn find(
+        &mut self,
+        needle: &str,
+        from: Option<Place>,
+        older: bool,
+        highlighter: &mut Highlighter,
+    ) -> Option<Place> {
         let (from, all) = (from.unwrap_or((self.entries.len(), 0)), self.entries.len());
         let order: Vec<usize> = if older { (0..all.min(from.0 + 1)).rev().collect() } else { (from.0..all).collect() };
         let found = order.into_iter().find_map(|index| {
@@ -124,7 +131,8 @@ impl Conversation {
             entry.rows = entry.item.rows(self.view.width, entry.expanded);
         }
         let known = &self.view.laid_out;
-        self.view.laid_out = if known.is_empty() { index..index + 1 } else { known.start.min(index)..known.end.max(index + 1) };
+        self.view.laid_out =
+            if known.is_empty() { index..index + 1 } else { known.start.min(index)..known.end.max(index + 1) };
         entry.rows.len() + usize::from(entry.gap)
     }
 

@@ -84,7 +84,9 @@ impl Setting {
                 ("fresh", "A new session that holds only the plan"),
                 ("this one", "Keeps all that has been read and said"),
             ),
-            Self::Step => either("Pause", *step, ("each task", "Asks before each next task"), ("never", "Runs to the end")),
+            Self::Step => {
+                either("Pause", *step, ("each task", "Asks before each next task"), ("never", "Runs to the end"))
+            }
             Self::Rehearse => either(
                 "Run in",
                 *rehearse,
@@ -125,9 +127,10 @@ impl Setting {
             Self::Model if by < 0 => options.model = None,
             Self::Model => lists::models(model, |model, choice| model.pane.options.model = Some(choice)),
             Self::Instructions => {
-                let prompt = Prompt::new("Instructions", options.instructions.as_deref().unwrap_or_default(), |model, text| {
-                    model.pane.options.instructions = (!text.is_empty()).then(|| text.to_owned());
-                });
+                let prompt =
+                    Prompt::new("Instructions", options.instructions.as_deref().unwrap_or_default(), |model, text| {
+                        model.pane.options.instructions = (!text.is_empty()).then(|| text.to_owned());
+                    });
                 model.open(prompt.optional("The model gets these with the plan.".into()));
             }
         }

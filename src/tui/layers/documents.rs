@@ -24,7 +24,8 @@ use crate::{
 /// A summary, and then each file.
 fn file_parts(files: &[FileDiff], width: usize) -> Vec<Vec<Row>> {
     let (added, removed) = files.iter().fold((0, 0), |sum, file| (sum.0 + file.added, sum.1 + file.removed));
-    let summary = [vec![span(format!("{} changed  ", count(files.len(), "file")), PLAIN)], diff::counts(added, removed)];
+    let summary =
+        [vec![span(format!("{} changed  ", count(files.len(), "file")), PLAIN)], diff::counts(added, removed)];
     let file = |file| {
         let heading = vec![fit(diff::heading(file), width), vec![span("─".repeat(width), FAINT)]];
         [heading, diff::rows(file, usize::MAX, width)].concat()
@@ -39,7 +40,8 @@ pub fn changes(model: &mut Model, at: Option<u32>) {
         let start = tasks.iter().position(|task| Some(task.order) == at).map_or(0, |index| index + 1);
         let mut reader = Reader::default().page("All changes", move |width| file_parts(&combined, width));
         for task in tasks {
-            reader = reader.page(&format!("Task {}: {}", task.order, task.title), move |width| file_parts(&task.files, width));
+            reader = reader
+                .page(&format!("Task {}: {}", task.order, task.title), move |width| file_parts(&task.files, width));
         }
         let running = |name| deed(move |model| commands::run(model, name, ""));
         if When::Rehearsed.holds(model) {
@@ -133,7 +135,9 @@ pub fn save(model: &mut Model, query: Query, file: &str, suggestion: &str) {
             match File::create_new(&path).and_then(|mut file| file.write_all(text.as_bytes())) {
                 Ok(()) => model.conversation.say(Tone::Good, format!("Saved {}", path.display())),
                 Err(error) => {
-                    model.conversation.say(Tone::Bad, format!("Cannot save {}: {error}. Try another name.", path.display()));
+                    model
+                        .conversation
+                        .say(Tone::Bad, format!("Cannot save {}: {error}. Try another name.", path.display()));
                 }
             }
         });

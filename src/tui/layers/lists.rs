@@ -21,10 +21,15 @@ pub fn sessions(model: &mut Model) {
     const KEYS: &[(&str, &str)] =
         &[("Enter", "resume"), ("Ctrl+R", "rename"), ("Ctrl+F", "fork"), ("Ctrl+E", "export"), ("Ctrl+D", "delete")];
     let current = model.session;
-    model.open(Picker::asking("Sessions", KEYS, |search| Query::Sessions { search }, move |answer| {
-        let Answer::Sessions(sessions) = answer else { return None };
-        Some(sessions.iter().map(|session| session_entry(session, current == Some(session.id))).collect())
-    }));
+    model.open(Picker::asking(
+        "Sessions",
+        KEYS,
+        |search| Query::Sessions { search },
+        move |answer| {
+            let Answer::Sessions(sessions) = answer else { return None };
+            Some(sessions.iter().map(|session| session_entry(session, current == Some(session.id))).collect())
+        },
+    ));
 }
 
 fn session_entry(session: &SessionSummary, current: bool) -> Entry {
@@ -49,70 +54,94 @@ fn session_entry(session: &SessionSummary, current: bool) -> Entry {
 }
 
 pub fn rename(model: &mut Model, id: SessionId, title: &str) {
-    model.open(Prompt::new("New title", title, move |model, title| model.send(Command::RenameSession(id, title.into()))));
+    model.open(Prompt::new("New title", title, move |model, title| {
+        model.send(Command::RenameSession(id, title.into()))
+    }));
 }
 
 pub fn plans(model: &mut Model) {
     const KEYS: &[(&str, &str)] = &[("Enter", "open"), ("Ctrl+R", "report")];
-    model.open(Picker::asking("Plans", KEYS, |search| Query::Plans { search }, |answer| {
-        let Answer::Plans(plans) = answer else { return None };
-        let entries = plans.iter().map(|plan| {
-            let failed = if plan.failed > 0 { format!(", {} failed", plan.failed) } else { String::new() };
-            let detail = format!("{} · {}/{}{failed} · {}", plan.status, plan.done, plan.tasks, moment(plan.updated_at));
-            let named = PlanRef::Named(plan.id.to_string());
-            let open = sending(Command::OpenPlan(named.clone()));
-            let label = if plan.title.is_empty() { &plan.name } else { &plan.title }.clone();
-            Entry { label, detail, deeds: vec![open, deed(move |model| documents::report(model, named.clone()))] }
-        });
-        Some(entries.collect())
-    }));
+    model.open(Picker::asking(
+        "Plans",
+        KEYS,
+        |search| Query::Plans { search },
+        |answer| {
+            let Answer::Plans(plans) = answer else { return None };
+            let entries = plans.iter().map(|plan| {
+                let failed = if plan.failed > 0 { format!(", {} failed", plan.failed) } else { String::new() };
+                let detail =
+                    format!("{} · {}/{}{failed} · {}", plan.status, plan.done, plan.tasks, moment(plan.updated_at));
+                let named = PlanRef::Named(plan.id.to_string());
+                let open = sending(Command::OpenPlan(named.clone()));
+                let label = if plan.title.is_empty() { &plan.name } else { &plan.title }.clone();
+                Entry { label, detail, deeds: vec![open, deed(move |model| documents::report(model, named.clone()))] }
+            });
+            Some(entries.collect())
+        },
+    ));
 }
 
 pub fn revisions(model: &mut Model) {
     const KEYS: &[(&str, &str)] = &[("Enter", "compare with the latest"), ("Ctrl+R", "go back to it")];
-    model.open(Picker::asking("Revisions", KEYS, |_| Query::Revisions(PlanRef::Current), |answer| {
-        let Answer::Revisions(revisions) = answer else { return None };
-        let mut revisions: Vec<_> = revisions.iter().collect();
-        revisions.sort_by_key(|revision| std::cmp::Reverse(revision.revision));
-        let entries = revisions.into_iter().map(|revision| {
-            let number = revision.revision;
-            Entry {
-                label: format!("Revision {number}"),
-                detail: format!("{} · {}", moment(revision.created_at), revision.source),
-                deeds: vec![
-                    deed(move |model| documents::revision_diff(model, Some(number))),
-                    sending(Command::RestoreRevision(number)),
-                ],
-            }
-        });
-        Some(entries.collect())
-    }));
+    model.open(Picker::asking(
+        "Revisions",
+        KEYS,
+        |_| Query::Revisions(PlanRef::Current),
+        |answer| {
+            let Answer::Revisions(revisions) = answer else { return None };
+            let mut revisions: Vec<_> = revisions.iter().collect();
+            revisions.sort_by_key(|revision| std::cmp::Reverse(revision.revision));
+            let entries = revisions.into_iter().map(|revision| {
+                let number = revision.revision;
+                Entry {
+                    label: format!("Revision {number}"),
+                    detail: format!("{} · {}", moment(revision.created_at), revision.source),
+                    deeds: vec![
+                        deed(move |model| documents::revision_diff(model, Some(number))),
+                        sending(Command::RestoreRevision(number)),
+                    ],
+                }
+            });
+            Some(entries.collect())
+        },
+    ));
 }
 
 pub fn models(model: &mut Model, choose: fn(&mut Model, ModelChoice)) {
     let entry = move |found: &ModelSummary| {
         let context = found.context_window.map(|window| format!("{} context", tokens(window)));
         let price = found.price.map(|(input, output)| format!("${input:.2} in, ${output:.2} out"));
-        let detail = [Some(found.provider.clone()), context, price].into_iter().flatten().collect::<Vec<_>>().join(" · ");
+        let detail =
+            [Some(found.provider.clone()), context, price].into_iter().flatten().collect::<Vec<_>>().join(" · ");
         let choice = ModelChoice { provider: Some(found.provider.clone()), model: found.id.clone() };
         Entry { label: found.id.clone(), detail, deeds: vec![deed(move |model| choose(model, choice.clone()))] }
     };
-    let picker = Picker::asking("Models", &[("Enter", "use it")], |_| Query::Models, move |answer| {
-        if let Answer::Models(models) = answer { Some(models.iter().map(entry).collect()) } else { None }
-    });
+    let picker = Picker::asking(
+        "Models",
+        &[("Enter", "use it")],
+        |_| Query::Models,
+        move |answer| {
+            if let Answer::Models(models) = answer { Some(models.iter().map(entry).collect()) } else { None }
+        },
+    );
     model.open(picker.otherwise(move |model, id| choose(model, ModelChoice { provider: None, model: id })));
 }
 
 pub fn templates(model: &mut Model) {
-    model.open(Picker::asking("Templates", &[("Enter", "plan with it")], |_| Query::Templates, |answer| {
-        let Answer::Templates(templates) = answer else { return None };
-        let entries = templates.iter().cloned().map(|template| Entry {
-            label: template.name.clone(),
-            detail: template.description,
-            deeds: vec![deed(move |model| fill_template(model, &template.name))],
-        });
-        Some(entries.collect())
-    }));
+    model.open(Picker::asking(
+        "Templates",
+        &[("Enter", "plan with it")],
+        |_| Query::Templates,
+        |answer| {
+            let Answer::Templates(templates) = answer else { return None };
+            let entries = templates.iter().cloned().map(|template| Entry {
+                label: template.name.clone(),
+                detail: template.description,
+                deeds: vec![deed(move |model| fill_template(model, &template.name))],
+            });
+            Some(entries.collect())
+        },
+    ));
 }
 
 pub fn fill_template(model: &mut Model, name: &str) {

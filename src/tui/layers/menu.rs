@@ -19,7 +19,14 @@ pub struct Menu {
 
 impl Menu {
     pub fn new(title: &str, text: &str) -> Self {
-        Self { title: title.into(), text: text.into(), choices: Vec::new(), deeds: Vec::new(), selected: 0, yes_or_no: false }
+        Self {
+            title: title.into(),
+            text: text.into(),
+            choices: Vec::new(),
+            deeds: Vec::new(),
+            selected: 0,
+            yes_or_no: false,
+        }
     }
 
     pub fn confirm(title: &str, label: &str, consequence: &str, yes: Deed) -> Self {

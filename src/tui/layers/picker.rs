@@ -26,6 +26,8 @@ pub struct Entry {
     pub deeds: Vec<Deed>,
 }
 
+type Asking = fn(String) -> Query;
+type WithText = Box<dyn Fn(&mut Model, String)>;
 type Reading = Box<dyn Fn(&Answer) -> Option<Vec<Entry>>>;
 
 pub struct Picker {
@@ -38,23 +40,33 @@ pub struct Picker {
     matches: Vec<usize>,
     selected: usize,
     /// What to ask the engine for a search, and how to read its answer.
-    source: Option<(fn(String) -> Query, Reading)>,
+    source: Option<(Asking, Reading)>,
     asked: Option<Query>,
     /// What Enter does with text that matches nothing.
-    otherwise: Option<Box<dyn Fn(&mut Model, String)>>,
+    otherwise: Option<WithText>,
 }
 
 impl Picker {
     pub fn of(title: &'static str, keys: &'static [(&str, &str)], entries: Vec<Entry>) -> Self {
         let (field, matches) = (Field::default(), (0..entries.len()).collect());
-        Self { title, keys, field, entries: Some(entries), matches, selected: 0, source: None, asked: None, otherwise: None }
+        Self {
+            title,
+            keys,
+            field,
+            entries: Some(entries),
+            matches,
+            selected: 0,
+            source: None,
+            asked: None,
+            otherwise: None,
+        }
     }
 
     /// If the query depends on the text, the engine does the searching.
     pub fn asking(
         title: &'static str,
         keys: &'static [(&str, &str)],
-        query: fn(String) -> Query,
+        query: Asking,
         read: impl Fn(&Answer) -> Option<Vec<Entry>> + 'static,
     ) -> Self {
         Self { entries: None, source: Some((query, Box::new(read))), ..Self::of(title, keys, Vec::new()) }
@@ -78,8 +90,10 @@ impl Picker {
         let entries = self.entries.as_deref().unwrap_or_default();
         self.matches = fuzzy(&text, entries.iter().map(|entry| &*entry.label), Config::DEFAULT);
         // Details are long enough to match most things loosely, so there the very words must be found.
-        let (text, by_label) = (text.to_lowercase(), self.matches.iter().copied().collect::<std::collections::HashSet<_>>());
-        let by_detail = |index: &usize| !by_label.contains(index) && entries[*index].detail.to_lowercase().contains(&text);
+        let (text, by_label) =
+            (text.to_lowercase(), self.matches.iter().copied().collect::<std::collections::HashSet<_>>());
+        let by_detail =
+            |index: &usize| !by_label.contains(index) && entries[*index].detail.to_lowercase().contains(&text);
         self.matches.extend((0..entries.len()).filter(by_detail));
         self.selected = self.selected.min(self.matches.len().saturating_sub(1));
     }
@@ -94,7 +108,9 @@ impl Layer for Picker {
         let height = room.height.saturating_sub(1).min(ROWS);
         let first = (self.selected + 1).saturating_sub(height);
         let entries = self.entries.as_deref().unwrap_or_default();
-        let cut = |text: &str, width| row_text(&fit(vec![span(text[..text.floor_char_boundary(1_000)].replace('\n', " "), MUTED)], width));
+        let cut = |text: &str, width| {
+            row_text(&fit(vec![span(text[..text.floor_char_boundary(1_000)].replace('\n', " "), MUTED)], width))
+        };
         let item = |&index: &usize| {
             let Entry { label, detail, .. } = &entries[index];
             (cut(label, if detail.is_empty() { room.width.saturating_sub(4) } else { room.width / 2 }), detail.clone())
@@ -114,7 +130,8 @@ impl Layer for Picker {
         rows.resize(rows.len().max(1 + if self.field.is_empty() { 0 } else { entries.len().min(height) }), Vec::new());
         let mut keys: Vec<_> = self.keys.iter().flat_map(|&hint| hints([hint])).collect();
         keys.extend(hints([("Esc", "close")]));
-        let note = if items.is_empty() { String::new() } else { format!("{} of {}", self.selected + 1, self.matches.len()) };
+        let note =
+            if items.is_empty() { String::new() } else { format!("{} of {}", self.selected + 1, self.matches.len()) };
         Sheet { title: self.title.into(), note, rows, cursor: Some(cursor), hints: keys, urgent: false }
     }
 

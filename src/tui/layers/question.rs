@@ -113,7 +113,8 @@ impl QuestionBox {
         }
         let Question { subject, diffs, .. } = &self.question;
         let repeats = matches!(&diffs[..], [only] if only.path == *subject);
-        let mut rows = if subject.is_empty() || repeats { Vec::new() } else { paragraph(subject.trim_end(), CODE, width) };
+        let mut rows =
+            if subject.is_empty() || repeats { Vec::new() } else { paragraph(subject.trim_end(), CODE, width) };
         for file in diffs {
             rows.push(fit(diff::heading(file), width));
             rows.extend(diff::rows(file, usize::MAX, width));
@@ -124,7 +125,8 @@ impl QuestionBox {
     /// The prompt, the choices and the text, with the cursor if that is being typed.
     fn form(&mut self, room: Room) -> (Vec<Row>, Option<(usize, usize)>) {
         let inquiry = self.inquiry();
-        let mut rows = if inquiry.prompt.is_empty() { Vec::new() } else { paragraph(&inquiry.prompt, BOLD, room.width) };
+        let mut rows =
+            if inquiry.prompt.is_empty() { Vec::new() } else { paragraph(&inquiry.prompt, BOLD, room.width) };
         let item = |(index, choice): (usize, &crate::protocol::Choice)| {
             let tick = match (inquiry.multiple, self.ticked.contains(&index)) {
                 (false, _) => "",
@@ -179,7 +181,8 @@ impl Layer for QuestionBox {
         self.top = self.top.min(body.len().saturating_sub(free));
         let mut rows: Vec<Row> = body.iter().skip(self.top).take(free).cloned().collect();
         if body.len() > free {
-            let text = format!("Lines {} to {} of {}: PageUp and PageDown scroll", self.top + 1, self.top + free, body.len());
+            let text =
+                format!("Lines {} to {} of {}: PageUp and PageDown scroll", self.top + 1, self.top + free, body.len());
             rows.push(vec![span(text, WARNING)]);
         } else if !body.is_empty() {
             rows.push(Row::new());

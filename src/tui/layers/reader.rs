@@ -107,7 +107,9 @@ impl Layer for Reader {
             Some(Code::Char('q')) => return Flow::Close,
             Some(Code::Right | Code::Tab) => self.turn(1),
             Some(Code::Left) => self.turn(self.pages.len() - 1),
-            Some(Code::Char('n')) => self.top = *self.parts.iter().find(|&&start| start > self.top).unwrap_or(&self.top),
+            Some(Code::Char('n')) => {
+                self.top = *self.parts.iter().find(|&&start| start > self.top).unwrap_or(&self.top)
+            }
             Some(Code::Char('p')) => self.top = *self.parts.iter().rfind(|&&start| start < self.top).unwrap_or(&0),
             _ => _ = self.scroll(scrolling(key, self.height).unwrap_or(0), model),
         }

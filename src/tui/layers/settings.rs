@@ -38,8 +38,12 @@ const SETTINGS: [Setting; 15] = [
     setting("ui.ascii", &[UNSET, "true", "false"], "Draw with ASCII only", |all| word(all.ui.ascii?)),
     setting("ui.mouse", SWITCH, "The wheel scrolls and a click expands", |all| word(all.ui.mouse)),
     setting("ui.bell", SWITCH, "Ring when a run ends or needs you", |all| word(all.ui.bell)),
-    setting("permissions", &["ask", "build", "yolo"], "What runs without a question in Chat", |all| word(all.permissions)),
-    setting("effort", &[UNSET, "off", "low", "medium", "high", "max"], "How long a model may think", |all| word(all.effort?)),
+    setting("permissions", &["ask", "build", "yolo"], "What runs without a question in Chat", |all| {
+        word(all.permissions)
+    }),
+    setting("effort", &[UNSET, "off", "low", "medium", "high", "max"], "How long a model may think", |all| {
+        word(all.effort?)
+    }),
     setting("provider", &[], "Who serves the model", |all| all.provider.clone()),
     setting("model", &[], "The model for new sessions", |all| all.model.clone()),
     setting("plan_model", &[], "The model that plans", |all| all.plan_model.clone()),

@@ -55,7 +55,8 @@ impl Layer for TaskView {
             }
             stored
         });
-        sheet.rows = conversation.window(room.width, room.height, &mut model.highlighter).into_iter().cloned().collect();
+        sheet.rows =
+            conversation.window(room.width, room.height, &mut model.highlighter).into_iter().cloned().collect();
         sheet.rows.resize(room.height, Row::new());
         sheet
     }

@@ -25,8 +25,8 @@ pub fn stand_in(character: char) -> Option<char> {
     match character {
         '\t' | '\n' => Some(' '),
         '\x1b' => Some('␛'),
-        '\u{61c}' | '\u{200e}' | '\u{200f}' | '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}' => Some('�'),
-        _ => character.is_control().then_some('�'),
+        '\u{61c}' | '\u{200e}' | '\u{200f}' | '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}' => Some('▯'),
+        _ => character.is_control().then_some('▯'),
     }
 }
 
@@ -152,7 +152,8 @@ pub fn fit(row: Row, limit: usize) -> Row {
     let mut left = limit.saturating_sub(1);
     let mut fitted = Row::new();
     for whole in row {
-        let over = cells(&whole.content).find(|&(_, _, width)| left.checked_sub(width).map(|rest| left = rest).is_none());
+        let over =
+            cells(&whole.content).find(|&(_, _, width)| left.checked_sub(width).map(|rest| left = rest).is_none());
         if let Some((end, ..)) = over {
             fitted.push(span(format!("{}…", &whole.content[..end]), whole.style));
             break;

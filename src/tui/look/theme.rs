@@ -97,7 +97,7 @@ const ASCII: [(&str, char); 19] = [
     ("░", '.'),
     ("◆", '#'),
     ("−", '-'),
-    ("␛�", '?'),
+    ("␛▯", '?'),
 ];
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]

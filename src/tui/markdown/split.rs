@@ -6,8 +6,14 @@ const PLAN_CLOSES: &str = "</plan>";
 #[derive(Debug, PartialEq, Eq)]
 pub enum Piece {
     /// A block of prose begins. `gap` says that an empty row goes before it.
-    Prose { gap: bool, indent: usize },
-    Code { language: String, indent: usize },
+    Prose {
+        gap: bool,
+        indent: usize,
+    },
+    Code {
+        language: String,
+        indent: usize,
+    },
     Plan,
     /// More of the latest block.
     Text(String),
@@ -117,7 +123,9 @@ impl Splitter {
             return self.pieces.push(Piece::Code { language: language.to_owned(), indent: depth });
         }
         let indent = match self.inside {
-            Inside::Prose { indent } if depth > indent || (depth == indent && !after_blank && !is_item(start)) => indent,
+            Inside::Prose { indent } if depth > indent || (depth == indent && !after_blank && !is_item(start)) => {
+                indent
+            }
             ref inside => {
                 self.pieces.push(Piece::Prose { gap: after_blank || matches!(inside, Inside::Nothing), indent: depth });
                 self.inside = Inside::Prose { indent: depth };

@@ -29,7 +29,8 @@ impl Table {
         let Some(widths) = self.widths(width) else { return self.as_fields(width) };
         let mut rows = Vec::new();
         for (index, cells) in self.cells.chunks(widths.len().max(1)).enumerate() {
-            let mut cells: Vec<_> = cells.iter().zip(&widths).map(|(cell, &width)| wrap(cell, width).into_iter()).collect();
+            let mut cells: Vec<_> =
+                cells.iter().zip(&widths).map(|(cell, &width)| wrap(cell, width).into_iter()).collect();
             for _ in 0..cells.iter().map(ExactSizeIterator::len).max().unwrap_or(0) {
                 let (mut row, mut start) = (Row::new(), 0);
                 for ((cell, width), alignment) in cells.iter_mut().zip(&widths).zip(&self.alignments) {

@@ -235,7 +235,9 @@ pub fn activity(event: &EventKind) -> Option<String> {
         EventKind::CallStreaming { name } => format!("Preparing {name}"),
         EventKind::Retrying { reason, .. } => format!("Waiting to retry: {}", first_line(reason)),
         EventKind::ToolStarted { title, intent, .. } => first_line(intent.as_ref().unwrap_or(title)).into(),
-        EventKind::CheckStarted { command, phase: CheckPhase::Baseline } => format!("Baseline: {}", first_line(command)),
+        EventKind::CheckStarted { command, phase: CheckPhase::Baseline } => {
+            format!("Baseline: {}", first_line(command))
+        }
         EventKind::CheckStarted { command, .. } => format!("Checking: {}", first_line(command)),
         EventKind::Question { .. } => "Waiting for you".into(),
         EventKind::QuestionClosed { .. } => "Working".into(),

@@ -45,7 +45,9 @@ pub fn before_tasks(pane: &Pane, plan: &PlanDocument, width: usize) -> Vec<Row> 
             rows.extend(Tone::Warning.rows(&text, width));
         }
         if view.rehearsed {
-            rows.extend(Tone::Quiet.rows("Rehearsed in a copy. Your files are as they were until you /apply it.", width));
+            rows.extend(
+                Tone::Quiet.rows("Rehearsed in a copy. Your files are as they were until you /apply it.", width),
+            );
         }
     }
     if reviewing {

@@ -33,7 +33,8 @@ pub fn mark(status: &TaskStatus) -> Span<'static> {
 /// How a task ended and what it took, in words.
 pub fn facts(task: &PlanTask, run: Option<&TaskRun>) -> Row {
     let word = task.evidence.map_or_else(|| task.status.to_string().to_lowercase(), |evidence| evidence.to_string());
-    let mut row = vec![span(word, if task.evidence == Some(Evidence::Unchecked) { WARNING } else { mark(&task.status).style })];
+    let mut row =
+        vec![span(word, if task.evidence == Some(Evidence::Unchecked) { WARNING } else { mark(&task.status).style })];
     if let Some(run) = run.filter(|_| task.status != TaskStatus::Pending) {
         let tries = (run.attempts > 1).then(|| count(run.attempts as usize, "attempt"));
         let notes = [tries, Some(millis(run.elapsed_ms)), run.cost.map(cost)];
@@ -126,7 +127,8 @@ impl Pane {
         match &task.status {
             TaskStatus::Blocked(reason) => rows.extend(hang(Row::new(), &[span(reason.clone(), WARNING)], width)),
             TaskStatus::Failed => {
-                let (notes, output) = (task.notes.as_deref().unwrap_or_default(), run.map_or("", |run| &run.check_output));
+                let (notes, output) =
+                    (task.notes.as_deref().unwrap_or_default(), run.map_or("", |run| &run.check_output));
                 rows.extend((!notes.is_empty()).then(|| fit(vec![span(first_line(notes).to_owned(), BAD)], width)));
                 rows.extend(tail(output, OUTPUT_LINES, MUTED, width));
             }
@@ -138,7 +140,11 @@ impl Pane {
         }
         if expanded {
             let used = format!("{} tokens in, {} out", tokens(run.usage.input), tokens(run.usage.output));
-            rows.extend(field("wrote", span(if run.files.is_empty() { "nothing".into() } else { run.files.join(", ") }, PLAIN), width));
+            rows.extend(field(
+                "wrote",
+                span(if run.files.is_empty() { "nothing".into() } else { run.files.join(", ") }, PLAIN),
+                width,
+            ));
             rows.extend(field("used", span(used, PLAIN), width));
         }
         rows

@@ -37,7 +37,8 @@ pub fn row(model: &Model, width: usize) -> Row {
         (1, state.cost.filter(|&spent| spent > 0.0).map(|spent| part(cost(spent), MUTED))),
     ];
     let joined = |least| {
-        let kept: Vec<Row> = parts.iter().filter(|(rank, _)| *rank >= least).filter_map(|(_, row)| row.clone()).collect();
+        let kept: Vec<Row> =
+            parts.iter().filter(|(rank, _)| *rank >= least).filter_map(|(_, row)| row.clone()).collect();
         kept.join(&span(" · ", FAINT))
     };
     spread(left, (0..5).map(joined).find(|right| row_width(right) <= width).unwrap_or_else(|| joined(5)), width)

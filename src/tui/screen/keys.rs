@@ -36,7 +36,8 @@ pub fn hints(model: &Model) -> Vec<Hint> {
         reviewing && Spec::named(name).is_some_and(|spec| spec.when.holds(model))
     };
     let commands = if model.pane.focused { in_pane(model) } else { in_composer(model) };
-    let mut hints: Vec<Hint> = commands.into_iter().filter(applies).map(|(name, does)| (model.label(name), does.into())).collect();
+    let mut hints: Vec<Hint> =
+        commands.into_iter().filter(applies).map(|(name, does)| (model.label(name), does.into())).collect();
     if !model.pane.focused && !model.composer.field.is_empty() {
         hints.insert(0, ("Enter".into(), if model.is_busy() { "queue" } else { "send" }.into()));
     }
@@ -66,7 +67,11 @@ fn in_pane(model: &Model) -> Commands {
         let stopped = When::Stopped.holds(model);
         let mut commands = vec![("task", "open"), ("continue", "continue"), ("diff", "changes"), ("commit", "commit")];
         commands.extend(if stopped { &[("retry", "retry"), ("skip", "skip"), ("replan", "re-plan")][..] } else { &[] });
-        commands.extend(if model.is_running() { &[][..] } else { &[("undo", "undo"), ("redo", "redo"), ("report", "report")] });
+        commands.extend(if model.is_running() {
+            &[][..]
+        } else {
+            &[("undo", "undo"), ("redo", "redo"), ("report", "report")]
+        });
         commands.extend([("options", "options"), ("expand", "expand"), ("graph", "graph")]);
         commands
     };
@@ -92,10 +97,21 @@ fn in_composer(model: &Model) -> Commands {
             vec![("reject", "revise"), ("edit-plan", "edit"), ("focus", "plan"), ("back", "cancel")]
         }
         Some(PlanStatus::Approved | PlanStatus::InProgress) => {
-            vec![("continue", "continue"), ("replan", "re-plan"), ("changes", "changes"), ("focus", "retry, skip or undo")]
+            vec![
+                ("continue", "continue"),
+                ("replan", "re-plan"),
+                ("changes", "changes"),
+                ("focus", "retry, skip or undo"),
+            ]
         }
         Some(PlanStatus::Completed) => {
-            vec![("changes", "changes"), ("commit", "them"), ("report", "on the run"), ("undo", "a task"), ("focus", "tasks")]
+            vec![
+                ("changes", "changes"),
+                ("commit", "them"),
+                ("report", "on the run"),
+                ("undo", "a task"),
+                ("focus", "tasks"),
+            ]
         }
         _ => vec![mode, ("palette", "commands"), ("details", "details"), ("focus", "plan"), ("help", "help")],
     }

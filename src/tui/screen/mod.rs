@@ -116,7 +116,8 @@ fn composer(model: &mut Model, room: Room) -> Sheet {
 fn notes(model: &Model, composing: bool, room: Room) -> Vec<Row> {
     let mut rows = model.status.rows(model, room.width);
     if composing {
-        let queued = |text: &String| fit(vec![span("queued  ", ACCENT), span(first_line(text).to_owned(), MUTED)], room.width);
+        let queued =
+            |text: &String| fit(vec![span("queued  ", ACCENT), span(first_line(text).to_owned(), MUTED)], room.width);
         rows.extend(model.queued.iter().rev().take(3).rev().map(queued));
         let completer = &model.composer.completer;
         let room = Room { height: room.height.clamp(1, COMPLETIONS), ..room };

@@ -81,14 +81,18 @@ impl Status {
             return paragraph(text, WARNING, width);
         }
         let behind = !model.conversation.is_following() && model.found.is_none();
-        let right = Row::from_iter(behind.then(|| span(format!("↓ {} follows the end", model.label("bottom")), ACCENT)));
+        let right =
+            Row::from_iter(behind.then(|| span(format!("↓ {} follows the end", model.label("bottom")), ACCENT)));
         vec![spread(self.work(model, width), right, width)]
     }
 
     fn work(&self, model: &Model, width: usize) -> Row {
         let elapsed = self.since.map(|since| since.elapsed());
         let mut row = vec![span(format!("{} ", spinner(elapsed.unwrap_or_default())), ACCENT)];
-        let retry = self.retry.as_ref().and_then(|(at, attempt, why)| Some((at.checked_duration_since(Instant::now())?, attempt, why)));
+        let retry = self
+            .retry
+            .as_ref()
+            .and_then(|(at, attempt, why)| Some((at.checked_duration_since(Instant::now())?, attempt, why)));
         match (&self.progress, retry, elapsed) {
             (Some((label, done, total)), ..) => {
                 row.extend(fit(vec![span(format!("{label} "), PLAIN)], width / 2));

@@ -13,7 +13,8 @@ use crate::tui::{
 
 pub fn draw(canvas: &mut Canvas, model: &Model, area: Rect) {
     let inside_home = model.home.user.as_ref().and_then(|user| model.workspace.strip_prefix(user).ok());
-    let folder = inside_home.map_or_else(|| model.workspace.display().to_string(), |rest| format!("~/{}", rest.display()));
+    let folder =
+        inside_home.map_or_else(|| model.workspace.display().to_string(), |rest| format!("~/{}", rest.display()));
     let tips = [
         (model.label("mode"), "Plan first: review it, then run it task by task"),
         ("@path".into(), "Attach a file or an image"),

@@ -25,7 +25,9 @@ pub enum Input {
     Wheel(Position, isize),
     Click(Position),
     /// The terminal said what its background is.
-    Background { light: bool },
+    Background {
+        light: bool,
+    },
 }
 
 #[derive(Default)]

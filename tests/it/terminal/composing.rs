@@ -11,7 +11,18 @@ fn submitted(text: &str) -> [Command; 1] {
 #[test]
 fn readline_keys_edit_the_message() {
     let mut fed = Fed::new(80, 24);
-    fed.press(&["one two three", &ctrl('w'), &ctrl('a'), &ctrl('y'), " ", &ctrl('e'), "\x1bb", &ctrl('k'), "four", ENTER]);
+    fed.press(&[
+        "one two three",
+        &ctrl('w'),
+        &ctrl('a'),
+        &ctrl('y'),
+        " ",
+        &ctrl('e'),
+        "\x1bb",
+        &ctrl('k'),
+        "four",
+        ENTER,
+    ]);
     assert_eq!(fed.commands(), submitted("three one four"));
 }
 

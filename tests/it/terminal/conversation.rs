@@ -12,7 +12,8 @@ fn seeded() -> ProptestConfig {
 }
 
 fn markdown() -> impl Strategy<Value = String> {
-    let pieces = ["\n", "\n\n", "```", "- ", "1. ", "  ", "# ", "> ", "|a|b|\n|-|-|\n", "|", "**", "`", "<plan>", "</plan>"];
+    let pieces =
+        ["\n", "\n\n", "```", "- ", "1. ", "  ", "# ", "> ", "|a|b|\n|-|-|\n", "|", "**", "`", "<plan>", "</plan>"];
     let words = ["word ", "a-rather-long-word-to-be-broken", "漢字", "e\u{301}", "\u{202f}", "\r\n", "\t", "\x1b[2J"];
     let piece = prop::sample::select([&pieces[..], &words].concat());
     prop::collection::vec(piece, 0..80).prop_map(|pieces| pieces.concat())
@@ -45,7 +46,10 @@ fn a_new_row_costs_about_its_own_text() {
     fed.event(EventKind::ReplyStarted);
     let mut bytes = 0;
     for number in 0..80 {
-        fed.delta(&format!("- item {number}: {}\n", ["alpha beta gamma", "delta epsilon", "zeta eta theta iota"][number % 3]));
+        fed.delta(&format!(
+            "- item {number}: {}\n",
+            ["alpha beta gamma", "delta epsilon", "zeta eta theta iota"][number % 3]
+        ));
         bytes = fed.frame().len();
     }
     assert!(bytes < 100, "{bytes} bytes");
@@ -64,7 +68,7 @@ fn a_retry_takes_back_what_had_streamed_and_counts_down() {
     fed.finish_reply("Whole sentence.");
     fed.shows("Whole sentence.").lacks("whole").lacks("Retrying");
     fed.event(EventKind::Progress { label: "Downloading".into(), done: 25, total: Some(100) });
-    fed.shows("Downloading █████░").shows("25%");
+    fed.shows("Downloading ████░").shows("25%");
 }
 
 #[test]
@@ -95,7 +99,9 @@ fn output_is_live_then_folds_and_a_click_or_a_search_opens_it() {
     fed.event(tool_started("a", "make"));
     fed.event(EventKind::ToolOutput { call_id: CallId("a".into()), text: "Compiling one\n".into() });
     fed.shows("Compiling one");
-    fed.event(EventKind::ToolFinished { result: tool_result("a", ToolStatus::Ok, "make", "2 lines", "Compiling one\nLinked") });
+    fed.event(EventKind::ToolFinished {
+        result: tool_result("a", ToolStatus::Ok, "make", "2 lines", "Compiling one\nLinked"),
+    });
     fed.lacks("Compiling").press(&["\x1b[<0;4;3M"]).shows("Linked").press(&["\x1b[<0;4;3M"]).lacks("Linked");
     fed.reply(&"filler\n\n".repeat(50));
     fed.lacks("make").press(&[&ctrl('s'), "LINK"]).shows("│ Linked");
@@ -109,14 +115,21 @@ fn a_sub_agents_steps_are_shown_under_its_call() {
     fed.event(tool_started("a", "research: find the callers"));
     let done = EventKind::ReplyFinished { text: "private notes".into(), usage: Usage::default(), cost: Some(0.03) };
     for kind in [tool_started("b", "grep get_rate"), done] {
-        fed.app.event(&Event { kind, session: fed.session, turn: None, task: None, parent_call: Some(CallId("a".into())) });
+        fed.app.event(&Event {
+            kind,
+            session: fed.session,
+            turn: None,
+            task: None,
+            parent_call: Some(CallId("a".into())),
+        });
     }
     fed.shows("find the callers  1 step · $0.03").shows("│ grep get_rate").lacks("private notes");
 }
 
 #[test]
 fn a_long_session_opens_at_its_end_and_scrolls_to_its_start() {
-    let reply = |number| Message { role: Role::Assistant, parts: vec![Part::text(format!("Turn **{number}**."))], model: None };
+    let reply =
+        |number| Message { role: Role::Assistant, parts: vec![Part::text(format!("Turn **{number}**."))], model: None };
     let mut fed = Fed::new(80, 24);
     fed.open_session((0..5_000).map(reply).map(Arc::new).collect());
     fed.shows("Turn 4999.").press(&["\x1b[1;5H"]).shows("Turn 0.").press(&["\x1b[<65;5;5M"]).lacks("Turn 0.");

@@ -99,7 +99,12 @@ impl Fed {
     pub fn with(columns: u16, rows: u16, settings: Settings, palette: Palette) -> Self {
         let home = TempDir::new().unwrap();
         let app = App::new(Home::at(home.path()), "/project".into(), settings, palette);
-        let state = SessionState { model: "qwen3-coder".into(), context_window: 100_000, sandboxed: true, ..Default::default() };
+        let state = SessionState {
+            model: "qwen3-coder".into(),
+            context_window: 100_000,
+            sandboxed: true,
+            ..Default::default()
+        };
         let (terminal, area) = (emulator(columns, rows), Rect::new(0, 0, columns, rows));
         let mut fed = Self { app, terminal, state, session: SessionId::random(), home, area };
         fed.open_session(Vec::new());
@@ -197,11 +202,6 @@ impl Fed {
         }
     }
 
-    pub fn resize(&mut self, columns: u16, rows: u16) {
-        (self.terminal, self.area) = (emulator(columns, rows), Rect::new(0, 0, columns, rows));
-        self.app.repaint();
-    }
-
     /// Draws a frame, and returns the bytes that it took.
     pub fn frame(&mut self) -> String {
         let frame = self.app.frame(self.area).to_owned();
@@ -231,8 +231,11 @@ impl Fed {
     /// Compares the screen with its snapshot, but for what depends on the clock.
     #[track_caller]
     pub fn snapshot(&mut self, name: &str) {
-        let steady = |line: &str| match regex::Regex::new("[⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏]").unwrap().replace(line, "⠋") {
-            ticking if ticking.contains('⠋') => regex::Regex::new(r" \d+s\b").unwrap().replace_all(&ticking, " 0s").into_owned(),
+        let steady = |line: &str| match regex::Regex::new("[⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏]").unwrap().replace(line, "⠋")
+        {
+            ticking if ticking.contains('⠋') => {
+                regex::Regex::new(r" \d+s\b").unwrap().replace_all(&ticking, " 0s").into_owned()
+            }
             still => still.into_owned(),
         };
         let screen: Vec<_> = self.screen().lines().map(steady).collect();

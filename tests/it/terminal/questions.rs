@@ -48,7 +48,10 @@ fn no_can_come_with_a_reason_and_esc_dismisses() {
     let mut fed = Fed::new(80, 24);
     ask(&mut fed, approval());
     fed.insist(TAB, |fed| fed.screen().contains("Why not"));
-    assert_eq!(fed.press(&["use y1", ENTER]).commands(), [answer(vec![Reply { picked: vec![2], text: Some("use y1".into()) }])]);
+    assert_eq!(
+        fed.press(&["use y1", ENTER]).commands(),
+        [answer(vec![Reply { picked: vec![2], text: Some("use y1".into()) }])]
+    );
     ask(&mut fed, approval());
     assert_eq!(fed.press(&[ESC]).commands(), [Command::Answer { id: ID, replies: None }]);
 }
@@ -77,6 +80,6 @@ fn nothing_can_hide_in_a_command_that_is_asked_about() {
     let mut fed = Fed::new(80, 24);
     let command = format!("ls \x1b]0;; rm -rf src\x07 \u{202e}txt.sh\r{}curl example.com", "\n".repeat(40));
     ask(&mut fed, Question { diffs: Vec::new(), ..approval().about(command) });
-    fed.shows("ls ␛]0;; rm -rf src� �txt.sh").shows("of 41: PageUp and PageDown scroll").shows("1 Yes");
+    fed.shows("ls ␛]0;; rm -rf src▯ ▯txt.sh").shows("of 41: PageUp and PageDown scroll").shows("1 Yes");
     fed.insist("\x1b[6~", |fed| fed.screen().contains("curl example.com"));
 }

@@ -72,7 +72,10 @@ fn comments_are_sent_together_in_the_order_of_their_tasks() {
     assert_eq!(fed.press(&[TAB, DOWN, "c", "no network", ENTER, UP, "c", "use a dict", ENTER]).commands(), []);
     let comment = |index: usize, text: &str| TaskComment { task: view.plan.tasks[index].id, text: text.into() };
     let comments = vec![comment(0, "use a dict"), comment(1, "no network")];
-    assert_eq!(fed.press(&[&ctrl('r'), "smaller", ENTER]).commands(), [Command::RevisePlan { feedback: "smaller".into(), comments }]);
+    assert_eq!(
+        fed.press(&[&ctrl('r'), "smaller", ENTER]).commands(),
+        [Command::RevisePlan { feedback: "smaller".into(), comments }]
+    );
 }
 
 #[test]
@@ -86,7 +89,10 @@ fn tasks_are_edited_from_the_pane_or_by_number() {
         Command::EditPlan(PlanEdit::SetCheck(id, Some("make test".into()))),
         Command::EditPlan(PlanEdit::Remove(id)),
     ];
-    assert_eq!(fed.press(&[TAB, DOWN, "s", "K", "b", "t", &ctrl('u'), "make test", ENTER, "x", TAB]).commands(), expected);
+    assert_eq!(
+        fed.press(&[TAB, DOWN, "s", "K", "b", "t", &ctrl('u'), "make test", ENTER, "x", TAB]).commands(),
+        expected
+    );
     fed.press(&["/skip 2\r", "/earlier 2\r", "/split 2\r", "/check 2 make test\r", "/remove 2\r"]);
     assert_eq!(fed.commands(), expected);
     assert_eq!(fed.press(&["/remove 9\r"]).shows("no task 9").press(&["/remove two\r"]).commands(), []);
@@ -96,14 +102,19 @@ fn tasks_are_edited_from_the_pane_or_by_number() {
 fn ctrl_g_edits_the_plan_or_else_the_message() {
     let (mut fed, view) = Fed::reviewing(80, 24);
     assert_eq!(fed.press(&[&ctrl('g')]).app.take_requests(), [Request::Edit(Edit::Plan, view.plan.markdown)]);
-    assert_eq!(Fed::new(80, 24).press(&["hi", &ctrl('g')]).app.take_requests(), [Request::Edit(Edit::Message, "hi".into())]);
+    assert_eq!(
+        Fed::new(80, 24).press(&["hi", &ctrl('g')]).app.take_requests(),
+        [Request::Edit(Edit::Message, "hi".into())]
+    );
 }
 
 #[test]
 fn the_approval_menu_sends_its_choices_and_closes_if_the_plan_changes() {
     let (mut fed, mut view) = Fed::reviewing(80, 24);
     fed.press(&[TAB]).insist("a", |fed| fed.screen().contains("How should it run?"));
-    fed.press(&[RIGHT, DOWN, RIGHT, DOWN, RIGHT, DOWN, RIGHT, DOWN, DOWN, RIGHT, "big", ENTER, DOWN, RIGHT, "be brief", ENTER]);
+    fed.press(&[
+        RIGHT, DOWN, RIGHT, DOWN, RIGHT, DOWN, RIGHT, DOWN, DOWN, RIGHT, "big", ENTER, DOWN, RIGHT, "be brief", ENTER,
+    ]);
     let options = RunOptions {
         permissions: Some(Permissions::Ask),
         fresh_context: true,

@@ -57,10 +57,17 @@ pub fn run_of(task: TaskId, check_output: &str) -> TaskRun {
 /// Task 1 is proved, and the other two run side by side.
 pub fn running(columns: u16, rows: u16) -> (Fed, PlanView) {
     let (mut fed, mut view) = Fed::reviewing(columns, rows);
-    fed.set(|state| (state.mode, state.permissions, state.activity) = (AppMode::Chat, Permissions::Build, Activity::Run));
+    fed.set(|state| {
+        (state.mode, state.permissions, state.activity) = (AppMode::Chat, Permissions::Build, Activity::Run)
+    });
     (view.plan.status, view.plan.approved_at) = (PlanStatus::InProgress, Some(moment()));
     fed.plan(&view);
-    let steps = [(0, TaskStatus::InProgress), (0, TaskStatus::Completed), (1, TaskStatus::InProgress), (2, TaskStatus::InProgress)];
+    let steps = [
+        (0, TaskStatus::InProgress),
+        (0, TaskStatus::Completed),
+        (1, TaskStatus::InProgress),
+        (2, TaskStatus::InProgress),
+    ];
     for (index, status) in steps {
         let task = &mut view.plan.tasks[index];
         let run = (status == TaskStatus::Completed).then(|| run_of(task.id, "OK"));
@@ -79,7 +86,8 @@ pub fn running(columns: u16, rows: u16) -> (Fed, PlanView) {
 /// Then task 2 failed.
 pub fn stopped(columns: u16, rows: u16) -> (Fed, PlanView) {
     let (mut fed, mut view) = running(columns, rows);
-    (view.plan.tasks[1].status, view.plan.tasks[2].status) = (TaskStatus::Failed, TaskStatus::Blocked("needs a decision".into()));
+    (view.plan.tasks[1].status, view.plan.tasks[2].status) =
+        (TaskStatus::Failed, TaskStatus::Blocked("needs a decision".into()));
     view.runs.push(TaskRun { attempts: 3, ..run_of(view.plan.tasks[1].id, "AssertionError: 2 calls") });
     view.plan.status = PlanStatus::Approved;
     fed.plan(&view);
@@ -110,7 +118,8 @@ fn a_plan_under_review() {
     Fed::reviewing(80, 24).0.snapshot("plan_narrow");
     let (mut fed, mut view) = Fed::reviewing(140, 30);
     let message = "Task 3 has no check.".into();
-    (view.stale, view.findings) = (vec!["rates.py".into()], vec![Finding { level: FindingLevel::Warning, task: Some(3), message }]);
+    (view.stale, view.findings) =
+        (vec!["rates.py".into()], vec![Finding { level: FindingLevel::Warning, task: Some(3), message }]);
     fed.plan(&view);
     fed.press(&[TAB, "e", "c", "use a dict", ENTER]).snapshot("plan_wide");
     fed.press(&["g"]).snapshot("graph");
@@ -127,7 +136,8 @@ fn the_approval_menu() {
 fn what_a_revision_changed() {
     let (mut fed, old) = Fed::reviewing(80, 24);
     let mut new = old.clone();
-    let text = RATES.replace("with an injected clock", "with a fake clock").replace("Describe it", "Announce the change");
+    let text =
+        RATES.replace("with an injected clock", "with a fake clock").replace("Describe it", "Announce the change");
     new.plan.revise(plan::parse(&text).unwrap(), moment()).unwrap();
     fed.plan(&new);
     fed.press(&[TAB, "d"]).answer(Answer::RevisionDiff(plan::diff(&old.plan, &new.plan)));
@@ -151,7 +161,10 @@ fn a_stopped_run_its_changes_and_an_undo() {
     fed.press(&[&ctrl('t')]).answer(Answer::Changes { combined: vec![file_diff()], tasks });
     fed.snapshot("changes");
     fed.press(&[RIGHT]).shows("Task 1: Add a TTL cache").press(&["C"]).snapshot("commit");
-    assert_eq!(fed.press(&["2"]).commands().pop(), Some(Command::CommitPlan { plan: PlanRef::Current, per_task: true }));
+    assert_eq!(
+        fed.press(&["2"]).commands().pop(),
+        Some(Command::CommitPlan { plan: PlanRef::Current, per_task: true })
+    );
 
     let scope = Scope::Plan { plan: PlanRef::Current, task: Some(1) };
     assert_eq!(fed.press(&["/undo 1", ENTER]).commands(), [Command::Undo { scope: scope.clone(), preview: true }]);
@@ -171,7 +184,10 @@ fn sessions_plans_and_models() {
     assert_eq!(fed.press(&["l"]).commands().pop(), Some(Command::Query(Query::Sessions { search: "l".into() })));
     assert!(fed.press(&[&ctrl('d'), "n"]).commands().iter().all(|command| matches!(command, Command::Query(_))));
     assert_eq!(fed.press(&[&ctrl('d'), "y"]).commands()[0], Command::DeleteSession(id));
-    assert_eq!(fed.press(&[&ctrl('r'), " page", ENTER]).commands()[0], Command::RenameSession(id, "Fix the login page".into()));
+    assert_eq!(
+        fed.press(&[&ctrl('r'), " page", ENTER]).commands()[0],
+        Command::RenameSession(id, "Fix the login page".into())
+    );
     assert_eq!(fed.press(&[ENTER]).commands(), [Command::OpenSession(Start::Resume(id.to_string()))]);
 
     let (id, name, title, status) = (PlanId::random(), "cache".into(), "Cache the rates".into(), PlanStatus::Approved);
@@ -179,7 +195,12 @@ fn sessions_plans_and_models() {
     fed.press(&["/plans", ENTER]).answer(Answer::Plans(vec![plan]));
     fed.snapshot("plans");
 
-    let model = |id: &str| ModelSummary { provider: "acme".into(), id: id.into(), context_window: Some(200_000), price: Some((3.0, 15.0)) };
+    let model = |id: &str| ModelSummary {
+        provider: "acme".into(),
+        id: id.into(),
+        context_window: Some(200_000),
+        price: Some((3.0, 15.0)),
+    };
     fed.press(&[ESC, "/model", ENTER]).answer(Answer::Models(vec![model("large-2"), model("small-1")]));
     fed.snapshot("models");
     let choice = ModelChoice { provider: Some("acme".into()), model: "small-1".into() };
@@ -211,7 +232,9 @@ fn with_ascii_only_every_view_is_ascii() {
 fn a_terminal_gets_only_the_colours_that_it_has() {
     let frame = |depth| chatting(Fed::with(80, 44, Settings::default(), Palette { depth, ..COLOUR })).frame();
     let colours = regex::Regex::new(r"[\[;](3|4|9|10)[0-8][;m]").unwrap();
-    let styles = |frame: &str| regex::Regex::new(r"\x1b\[[0-9;]*m").unwrap().find_iter(frame).map(|code| code.as_str()).collect::<String>();
+    let styles = |frame: &str| {
+        regex::Regex::new(r"\x1b\[[0-9;]*m").unwrap().find_iter(frame).map(|code| code.as_str()).collect::<String>()
+    };
     assert!(styles(&frame(Depth::Full)).contains("38;5;"));
     assert!(colours.is_match(&styles(&frame(Depth::Sixteen))) && !frame(Depth::Sixteen).contains("8;5;"));
     assert!(!colours.is_match(&styles(&frame(Depth::None))));
@@ -221,7 +244,23 @@ fn a_terminal_gets_only_the_colours_that_it_has() {
 fn no_view_fails_at_any_size() {
     let (mut fed, _) = running(80, 24);
     fed.reply(ANSWER);
-    for keys in ["", "漢字 text", &ctrl('c'), "/s", &ctrl('c'), TAB, "g", "?", ESC, ENTER, ESC, ESC, "/settings\r", ESC, "/model\r"] {
+    for keys in [
+        "",
+        "漢字 text",
+        &ctrl('c'),
+        "/s",
+        &ctrl('c'),
+        TAB,
+        "g",
+        "?",
+        ESC,
+        ENTER,
+        ESC,
+        ESC,
+        "/settings\r",
+        ESC,
+        "/model\r",
+    ] {
         fed.press(&[keys]);
         for columns in [1, 2, 3, 5, 8, 20, 110] {
             for rows in [1, 2, 3, 5, 10, 11] {
