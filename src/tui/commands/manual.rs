@@ -7,7 +7,7 @@ use super::{GROUPS, Keymap};
 const START: &str = "\
 # Keys and commands
 
-Type a command after `/`, or press its key. A letter or Enter is a command only while the plan pane has the focus;
+Type a command after `/`, or press its key. A letter or Enter is a command only while the plan pane has the focus; \
 there Up and Down choose the task that N stands for. A command that needs a plan is offered only when it applies.
 ";
 

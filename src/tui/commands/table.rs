@@ -59,8 +59,7 @@ const PLANNING: &[Spec] = &[
     command("plan [on|off|run ID|REQUEST]", "Switch Plan mode on or off, or run a saved plan", review::plan)
         .keys(&["ctrl+p"])
         .anywhere(),
-    command("mode", "Switch between Chat and Plan mode, unless a plan awaits a decision", review::mode)
-        .keys(&["shift+tab"]),
+    command("mode", "Switch between Chat and Plan, unless a plan is pending", review::mode).keys(&["shift+tab"]),
     command("approve", "Approve the plan and run it, with edits allowed", running::approve)
         .keys(&["ctrl+a"])
         .if_empty()
@@ -172,9 +171,7 @@ const PROGRAM: &[Spec] = &[
         .if_empty(),
     command("settings", "Change the settings", |model, _| settings::open(model)),
     command("reload", "Read the settings files again", |model, _| model.reload_settings()),
-    command("mouse", "Give the mouse back to the terminal, to select text, or take it again", general::mouse)
-        .keys(&["f2"])
-        .anywhere(),
+    command("mouse", "Free the mouse to select text, or take it back", general::mouse).keys(&["f2"]).anywhere(),
     command("redraw", "Draw the screen afresh", |model, _| model.request(Request::Repaint))
         .keys(&["ctrl+l"])
         .anywhere(),

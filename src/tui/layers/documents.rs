@@ -99,6 +99,10 @@ fn field_rows(field: &FieldChange, width: usize) -> Vec<Row> {
         Word::Removed(text) => span(text.clone(), REMOVED_WORD.add_modifier(Modifier::CROSSED_OUT)),
         Word::Added(text) => span(text.clone(), ADDED_WORD),
     });
+    // A word and the one that replaces it would otherwise read as one.
+    let replaces = std::iter::once(false)
+        .chain(field.words.windows(2).map(|pair| matches!(pair, [Word::Removed(_), Word::Added(_)])));
+    let words = words.zip(replaces).flat_map(|(word, replaces)| [span(if replaces { "→" } else { "" }, MUTED), word]);
     hang(vec![span(format!("{:<12} ", field.field), MUTED)], &words.collect::<Row>(), width)
 }
 

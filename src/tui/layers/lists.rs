@@ -19,7 +19,7 @@ fn sending(command: Command) -> Deed {
 
 pub fn sessions(model: &mut Model) {
     const KEYS: &[(&str, &str)] =
-        &[("Enter", "resume"), ("Ctrl+R", "rename"), ("Ctrl+F", "fork"), ("Ctrl+E", "export"), ("Ctrl+D", "delete")];
+        &[("Enter", "open"), ("Ctrl+R", "rename"), ("Ctrl+F", "fork"), ("Ctrl+E", "export"), ("Ctrl+D", "delete")];
     let current = model.session;
     model.open(Picker::asking(
         "Sessions",

@@ -102,6 +102,8 @@ impl Picker {
 impl Layer for Picker {
     fn sheet(&mut self, _: &mut Model, room: Room) -> Sheet {
         let (mut rows, cursor) = self.field.view(room.width, 1);
+        // The mark is for the selected entry.
+        rows[0][0] = span("  ", FAINT);
         if self.field.is_empty() {
             rows[0].push(span("Type to search", FAINT));
         }
@@ -129,7 +131,10 @@ impl Layer for Picker {
         // The height stays the same while the list narrows, so that the text does not move.
         rows.resize(rows.len().max(1 + if self.field.is_empty() { 0 } else { entries.len().min(height) }), Vec::new());
         let mut keys: Vec<_> = self.keys.iter().flat_map(|&hint| hints([hint])).collect();
-        keys.extend(hints([("Esc", "close")]));
+        // Where there are many keys, the row is full without the one that everybody knows.
+        if keys.len() < 5 {
+            keys.extend(hints([("Esc", "close")]));
+        }
         let note =
             if items.is_empty() { String::new() } else { format!("{} of {}", self.selected + 1, self.matches.len()) };
         Sheet { title: self.title.into(), note, rows, cursor: Some(cursor), hints: keys, urgent: false }

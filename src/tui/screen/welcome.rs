@@ -25,6 +25,9 @@ pub fn draw(canvas: &mut Canvas, model: &Model, area: Rect) {
     let mut rows = vec![vec![span("planwright", HEADING), span(concat!(" ", env!("CARGO_PKG_VERSION")), MUTED)]];
     rows.extend([vec![span(folder, MUTED)], Row::new()]);
     rows.extend(tips.map(|(key, does)| vec![span(padded(&key, 12), ACCENT), span(does, PLAIN)]));
+    if rows.len() > area.height.into() {
+        return;
+    }
     let width = rows.iter().map(|row| row_width(row)).max().unwrap_or(0);
     canvas.put_rows(area.centered(Constraint::Length(width as u16), Constraint::Length(rows.len() as u16)), &rows);
 }
