@@ -26,6 +26,12 @@ pub trait Tool: Send + Sync {
 
     /// Reads the arguments and says what the call would do. It changes nothing: the gate has not spoken yet.
     fn prepare(&self, arguments: &Value, context: &ToolExecutionContext) -> Result<Prepared, ToolError>;
+
+    /// For a tool that only passes a call on: the name and arguments of the tool that it stands for. The registry
+    /// gates and runs that one.
+    fn stands_for(&self, _arguments: &Value) -> Option<(String, Value)> {
+        None
+    }
 }
 
 /// A call that is ready for the gate.

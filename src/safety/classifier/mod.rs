@@ -1,1 +1,82 @@
-//! Says whether a shell command only reads.
+//! Says from a shell command's text whether it changes anything.
+//!
+//! `shell` follows bash's syntax to every program that would start, `rules` is the table of what programs do, and
+//! `programs` applies that table. Whatever cannot be shown to only read is `unknown`.
+
+mod invocation;
+mod programs;
+mod rules;
+mod shell;
+mod word;
+
+use std::fmt;
+
+pub use invocation::{Effect, Invocation, Reach};
+
+/// The longest command that is judged.
+pub const MAX_BYTES: usize = 256 * 1024;
+/// How deeply commands, substitutions and wrappers may nest.
+pub const MAX_DEPTH: usize = 100;
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Verdict {
+    #[default]
+    ReadOnly,
+    Unknown,
+    Mutating,
+}
+
+impl fmt::Display for Verdict {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(match self {
+            Self::ReadOnly => "read-only",
+            Self::Unknown => "unknown",
+            Self::Mutating => "mutating",
+        })
+    }
+}
+
+#[derive(Debug, Clone, Default)]
+pub struct Classification {
+    pub verdict: Verdict,
+    /// Why, as a clause: "`sed -i` changes files or other state".
+    pub reason: String,
+    /// The gravest effect of any part.
+    pub effect: Effect,
+    /// Every program that it would start, outermost first.
+    pub commands: Vec<Invocation>,
+    /// Some effect belongs to none of `commands`: a redirection, a variable, syntax that was not understood.
+    pub unattributed: bool,
+    /// It is past the limits on size or nesting, so parts of it were not looked at.
+    pub oversized: bool,
+    /// Words that may name a file to read.
+    pub mentioned: Vec<NamedPath>,
+    /// The shell itself opens a file for it, as with `< file`.
+    pub reads_by_redirection: bool,
+    /// Files that it visibly writes or removes.
+    pub written: Vec<NamedPath>,
+    /// Folders that it visibly removes with all that they hold.
+    pub removed: Vec<NamedPath>,
+    /// Folders that it changes to, in order. A relative path may start at any of them.
+    pub folders: Vec<String>,
+}
+
+/// A path as a command spells it: relative, absolute, or starting with `~`.
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
+pub struct NamedPath {
+    pub text: String,
+    /// The shell would expand its wildcards.
+    pub is_glob: bool,
+}
+
+pub fn classify(command: &str) -> Classification {
+    shell::Walker::judge(command)
+}
+
+/// The parts of a program's source that may be paths.
+pub fn paths_in_source(source: &str) -> impl Iterator<Item = NamedPath> {
+    source
+        .split(|c: char| c.is_whitespace() || "'\"`()[]{}<>,;=:|&".contains(c))
+        .filter(|part| part.starts_with(['.', '/', '~']) || part.contains('/'))
+        .map(|part| NamedPath { text: part.to_owned(), is_glob: false })
+}

@@ -60,8 +60,8 @@ pub fn is_env_file(path: &Path) -> bool {
     name.get(..4).is_some_and(|start| start.eq_ignore_ascii_case(b".env")) && !is_template()
 }
 
-// Letter case is ignored because macOS's file system ignores it.
-fn is_credential(path: &Path, user_home: &Path) -> bool {
+/// Whether the path is or lies in a credential path. Letter case is ignored, as macOS's file system ignores it.
+pub fn is_credential(path: &Path, user_home: &Path) -> bool {
     let Ok(inside) = path.strip_prefix(user_home) else { return false };
     let inside = inside.as_os_str().as_encoded_bytes();
     CREDENTIALS.iter().any(|credential| {

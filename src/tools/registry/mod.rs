@@ -1,1 +1,82 @@
-//! The tools on offer, and the gate that each call passes.
+//! The tools that a turn has, and the one way to call them: through the gate.
+
+mod call;
+mod gate;
+mod question;
+
+use std::sync::Arc;
+
+pub use call::PendingCall;
+pub use gate::Gate;
+
+use super::{Prepared, Tool, ToolError};
+use crate::{
+    protocol::{AppMode, ToolCall, ToolSpec},
+    safety::ToolExecutionContext,
+};
+
+#[derive(Clone)]
+pub struct ToolRegistry {
+    gate: Arc<Gate>,
+    tools: Vec<Arc<dyn Tool>>,
+}
+
+impl ToolRegistry {
+    pub fn new(gate: Arc<Gate>) -> Self {
+        Self { gate, tools: Vec::new() }
+    }
+
+    /// A tool of the same name is replaced where it stands, so that the order of a request's tools holds.
+    pub fn register(&mut self, tool: Arc<dyn Tool>) {
+        match self.tools.iter_mut().find(|known| known.spec().name == tool.spec().name) {
+            Some(known) => *known = tool,
+            None => self.tools.push(tool),
+        }
+    }
+
+    /// What the model is offered, in the order of registration.
+    pub fn specs(&self, mode: AppMode) -> Vec<ToolSpec> {
+        self.offered(mode).cloned().collect()
+    }
+
+    /// Reads a call. One that is broken or unknown gives an error result when it is run.
+    pub fn prepare(&self, call: &ToolCall, context: &ToolExecutionContext) -> PendingCall {
+        let mut call = call.clone();
+        // The gate and the hooks must see the real tool behind one that passes calls on.
+        let behind = self.find(&call.name).filter(|_| !self.gate.policy.denies_tool(&call.name));
+        if let Some((name, arguments)) = behind.and_then(|tool| tool.stands_for(&call.arguments)) {
+            (call.name, call.arguments) = (name, arguments);
+        }
+        let prepared = self.read(&call, context);
+        PendingCall::new(self.gate.clone(), call, prepared)
+    }
+
+    fn read(&self, call: &ToolCall, context: &ToolExecutionContext) -> Result<Prepared, ToolError> {
+        let (name, mode) = (&call.name, context.app_mode);
+        if let Some(problem) = &call.broken {
+            return Err(ToolError::Failed(format!("This call did not run: {problem}")));
+        }
+        let Some(tool) = self.find(name) else {
+            let known = self.offered(mode).map(|spec| spec.name.as_str()).collect::<Vec<_>>().join(", ");
+            return Err(ToolError::Failed(format!("There is no tool named `{name}`. The tools are: {known}.")));
+        };
+        tool.prepare(&call.arguments, context).map_err(|error| {
+            // Mending the arguments would not help.
+            if mode == AppMode::Plan && !tool.offered(mode) && tool.offered(AppMode::Chat) {
+                let message =
+                    format!("Plan mode is read-only, so `{name}` is not available. Put the step in the plan.");
+                return ToolError::Refused { summary: "Plan mode".into(), message };
+            }
+            error
+        })
+    }
+
+    fn find(&self, name: &str) -> Option<&Arc<dyn Tool>> {
+        self.tools.iter().find(|tool| tool.spec().name == name)
+    }
+
+    fn offered(&self, mode: AppMode) -> impl Iterator<Item = &ToolSpec> {
+        let specs = self.tools.iter().filter(move |tool| tool.offered(mode)).map(|tool| tool.spec());
+        specs.filter(|spec| !self.gate.policy.denies_tool(&spec.name))
+    }
+}

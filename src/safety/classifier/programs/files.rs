@@ -1,0 +1,135 @@
+//! Programs that find, write and remove files.
+
+use super::Call;
+use crate::safety::classifier::{
+    Effect,
+    rules::is_harmless_sink,
+    shell::Walker,
+    word::{Value, Word},
+};
+
+/// `find`'s tests and options that take one value, which may look like an action.
+const FIND_VALUED: &str = "-name -iname -path -ipath -wholename -iwholename -regex -iregex -lname -ilname -type \
+    -xtype -size -perm -user -group -uid -gid -newer -anewer -cnewer -mtime -atime -ctime -mmin -amin -cmin -used \
+    -links -inum -samefile -maxdepth -mindepth -regextype -fstype -printf -newermt -newerat -newerct";
+
+pub fn find(walker: &mut Walker, call: &Call<'_>) -> Value {
+    let mut output = Value::Name;
+    let mut words = call.arguments.rest.iter();
+    while let Some(word) = words.next() {
+        match word.raw() {
+            action @ ("-delete" | "-fprint" | "-fprint0" | "-fprintf" | "-fls") => {
+                walker.blame(Effect::Writes, format_args!("find {action}"));
+            }
+            "-exec" | "-execdir" | "-ok" | "-okdir" => {
+                let mut command: Vec<Word> = Vec::new();
+                let mut many = false;
+                for word in words.by_ref() {
+                    many = word.raw() == "+" && command.last().is_some_and(|last| last.raw() == "{}");
+                    if many || word.raw() == ";" {
+                        break;
+                    }
+                    // It could be the `;` that ends the command.
+                    if word.may_hide_option() {
+                        walker.blame(Effect::Unknown, "find -exec");
+                    }
+                    command.push(word.clone());
+                }
+                output = output.or(&run_on_found(walker, &command, &["{}"], many));
+            }
+            text if FIND_VALUED.split(' ').any(|name| name == text) => {
+                let value = words.next();
+                if value.is_some_and(Word::may_spill) {
+                    walker.doubt("`find` gets arguments that are only known when it runs");
+                }
+                output = if text == "-printf" { Value::Any } else { output };
+            }
+            text if word.may_hide_option() || (text.starts_with('-') && word.literal().is_none()) => {
+                walker.doubt("`find` gets arguments that are only known when it runs");
+            }
+            _ => {}
+        }
+    }
+    output
+}
+
+pub fn fd(walker: &mut Walker, call: &Call<'_>) -> Value {
+    const PLACEHOLDERS: &[&str] = &["{}", "{/}", "{//}", "{.}", "{/.}"];
+    let mut parts = call.arguments.rest.splitn(2, |word| word.raw() == ";");
+    let mut command = parts.next().unwrap_or_default().to_vec();
+    if parts.next().is_some_and(|more| !more.is_empty()) || command.iter().any(Word::may_hide_option) {
+        walker.blame(Effect::Unknown, "fd --exec");
+    }
+    if command.is_empty() {
+        return if call.arguments.has("--format") { Value::Any } else { Value::Name };
+    }
+    if !command.iter().any(|word| PLACEHOLDERS.iter().any(|it| word.raw().contains(it))) {
+        command.push(Word::new("{}"));
+    }
+    run_on_found(walker, &command, PLACEHOLDERS, call.arguments.has_exactly("-X --exec-batch"))
+}
+
+fn run_on_found(walker: &mut Walker, command: &[Word], placeholders: &[&str], many: bool) -> Value {
+    let found = Word::filled(&Value::Name, many);
+    let fill = |word: &Word| placeholders.iter().fold(word.clone(), |word, it| word.replace(it, &found));
+    walker.run(&command.iter().map(fill).collect::<Vec<_>>(), &Value::Any).blurred()
+}
+
+pub fn writes_operands(walker: &mut Walker, call: &Call<'_>) -> Value {
+    walker.found.written.extend(call.arguments.operands.iter().filter_map(|word| word.path()));
+    Value::Any
+}
+
+pub fn writes_target(walker: &mut Walker, call: &Call<'_>) -> Value {
+    let target = call.arguments.values("-t --target-directory").last().or(call.arguments.operands.last().copied());
+    walker.found.written.extend(target.and_then(Word::path));
+    Value::Any
+}
+
+pub fn removes(walker: &mut Walker, call: &Call<'_>) -> Value {
+    if call.arguments.has("-r -R --recursive") {
+        walker.found.removed.extend(call.arguments.operands.iter().filter_map(|word| word.path()));
+    }
+    writes_operands(walker, call)
+}
+
+pub fn tee(walker: &mut Walker, call: &Call<'_>) -> Value {
+    if let Some(file) = call.arguments.operands.iter().find(|word| !is_harmless_sink(word.raw())) {
+        walker.blame(Effect::Writes, format_args!("tee {}", file.raw()));
+    }
+    writes_operands(walker, call);
+    call.input.clone()
+}
+
+pub fn dd(walker: &mut Walker, call: &Call<'_>) -> Value {
+    for operand in call.arguments.rest {
+        match operand.raw().split_once('=') {
+            Some(("of", file)) if !is_harmless_sink(file) => {
+                walker.blame(Effect::Writes, "dd of=");
+                walker.found.written.extend(Word::new(file).path());
+            }
+            Some((key, _)) if key.bytes().all(|byte| byte.is_ascii_lowercase()) && !operand.may_be_many() => {}
+            _ => walker.blame(Effect::Unknown, "dd"),
+        }
+    }
+    Value::Any
+}
+
+/// For programs whose `-o FILE` may be standard output.
+pub fn output_option(walker: &mut Walker, call: &Call<'_>) -> Value {
+    for option in call.arguments.options.iter().filter(|option| option.is_one_of("-o --output", true)) {
+        if !option.value.as_ref().is_some_and(|file| is_harmless_sink(file.raw())) {
+            walker.blame(Effect::Writes, format_args!("{} {}", call.name, option.name));
+            walker.found.written.extend(option.value.as_ref().and_then(Word::path));
+        }
+    }
+    Value::Any
+}
+
+/// `less +COMMAND` runs a command of its own, which may be a shell escape.
+pub fn pager(walker: &mut Walker, call: &Call<'_>) -> Value {
+    if call.arguments.operands.iter().any(|word| word.raw().starts_with('+')) {
+        walker.blame(Effect::Unknown, "less +");
+    }
+    Value::Any
+}

@@ -1,0 +1,120 @@
+//! What a script's variables may hold, and which assignments change what programs do.
+
+use super::{Walker, conditions::is_identifier, syntax::Node};
+use crate::safety::classifier::{
+    Effect,
+    rules::environment,
+    word::{Value, Word},
+};
+
+/// Variables past this many are treated as unknown, so that looking one up stays cheap.
+const MAX_VARIABLES: usize = 200;
+
+/// A variable is here only while it has surely been assigned, with all that it has been given so far. That holds
+/// whichever branches ran.
+#[derive(Default)]
+pub struct Variables {
+    known: Vec<(String, Value)>,
+    changes: usize,
+}
+
+impl Variables {
+    pub fn with_arguments(arguments: Value) -> Self {
+        Self { known: vec![("@".into(), arguments.blurred())], changes: 0 }
+    }
+
+    pub fn get(&self, name: &str) -> Value {
+        let is_positional = name == "*" || name.bytes().all(|byte| byte.is_ascii_digit());
+        let name = if is_positional { "@" } else { name };
+        let known = self.known.iter().find(|(known, _)| known == name);
+        known.map_or_else(|| environment::preset(name), |(_, value)| value.clone())
+    }
+
+    fn set(&mut self, name: &str, value: Value) {
+        if let Some((_, known)) = self.known.iter_mut().find(|(known, _)| known == name) {
+            let either = known.or(&value);
+            self.changes += usize::from(either != *known);
+            *known = either;
+        } else if self.known.len() < MAX_VARIABLES {
+            self.known.push((name.to_owned(), value));
+        }
+    }
+
+    /// How often a variable that was already known has taken on something new.
+    pub fn changes(&self) -> usize {
+        self.changes
+    }
+
+    pub fn mark(&self) -> usize {
+        self.known.len()
+    }
+
+    pub fn forget_since(&mut self, mark: usize) {
+        self.known.truncate(mark);
+    }
+}
+
+impl Walker {
+    /// Notes that a shell variable gets a value.
+    pub fn assign(&mut self, name: &str, value: Value) {
+        let is_preset = environment::preset(name) != Value::Any;
+        if !is_identifier(name) || is_preset || environment::may_steer_programs(name, &value) {
+            self.raise(Effect::Unknown, || format!("setting `{name}` can change what programs do"));
+        }
+        // Bash itself rewrites `_`, `REPLY` and their like.
+        self.variables.set(name, if environment::is_volatile(name) { Value::Any } else { value });
+    }
+
+    /// Notes that a variable is put in a program's environment.
+    pub fn export(&mut self, name: &str, value: &Value) {
+        if !environment::is_harmless(name, value) {
+            self.raise(Effect::Unknown, || format!("setting `{name}` can change what programs do"));
+        }
+    }
+
+    /// Follows `name=value`. One that comes before a command is only for that command's environment.
+    pub(super) fn assignment(&mut self, node: Node<'_>, is_prefix: bool) {
+        let (name, value) = self.assigned(node);
+        if is_prefix { self.export(name, &value) } else { self.assign(name, value) }
+    }
+
+    fn assigned<'a>(&mut self, node: Node<'a>) -> (&'a str, Value) {
+        let target = node.field("name").unwrap_or(node);
+        self.expect_one_line(&node.children());
+        let value = node.field("value").map_or(Value::Text(String::new()), |value| self.assigned_value(value));
+        if target.kind() == "subscript" {
+            self.inert(target);
+        }
+        let is_whole = target.kind() == "variable_name" && node.slice(target.end(), node.end()).starts_with('=');
+        (target.field("name").unwrap_or(target).text(), if is_whole { value } else { Value::Any })
+    }
+
+    /// Follows `export`, `declare`, `unset` and their like.
+    pub(super) fn declaration(&mut self, node: Node<'_>) {
+        let parts = node.children();
+        self.expect_one_line(&parts);
+        let Some((keyword, parts)) = parts.split_first() else { return };
+        let only_lists = parts.first().is_some_and(|part| matches!(part.text(), "-p" | "-f" | "-F"));
+        for (at, &part) in parts.iter().enumerate() {
+            if parts.get(at + 1).is_some_and(|&next| part.touches(next)) {
+                self.misread();
+            }
+            let (name, value) = match part.kind() {
+                "variable_assignment" => self.assigned(part),
+                _ if only_lists && (at == 0 || is_identifier(part.text())) && keyword.kind() != "unset" => continue,
+                _ => {
+                    let words = self.words(&[part]);
+                    if !words.iter().map(Word::raw).all(is_identifier) {
+                        self.raise(Effect::Unknown, || format!("`{}` can change what variables do", keyword.kind()));
+                    }
+                    (part.text(), Value::Any)
+                }
+            };
+            if keyword.kind() == "export" {
+                self.export(name, &value);
+            }
+            // Outside a function, `local` fails and assigns nothing.
+            self.assign(name, if keyword.kind() == "local" { Value::Any } else { value });
+        }
+    }
+}

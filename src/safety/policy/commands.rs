@@ -1,0 +1,90 @@
+//! Puts a shell command in its row of the table, and matches it against the rules for commands.
+
+use super::{
+    Allowance, Refusal, Row,
+    named::{Locator, unheld_folder},
+    places::{Place, resolve},
+    survey::{Concern, Survey},
+    wording,
+};
+use crate::safety::{
+    Access,
+    classifier::{self, Effect, Invocation, Reach, Verdict},
+};
+
+impl Survey<'_> {
+    pub(super) fn command(&self) -> Result<Concern, Refusal> {
+        let command = &self.request.command;
+        if command.oversized {
+            return Err(wording::oversized());
+        }
+        let deny = &self.policy.deny;
+        if let Some(rule) = deny.commands.iter().find(|rule| command.commands.iter().any(|it| it.resembles(rule))) {
+            return Err(wording::denied(&format!("`{}`", rule.join(" "))));
+        }
+        if matches!(self.request.access, Access::Experiment { .. }) {
+            return Ok(Concern::new(Row::Experiment, ""));
+        }
+        let loss = self.visible_loss()?;
+        let row = match command.verdict {
+            Verdict::ReadOnly => return Ok(Concern::new(Row::ReadOnlyCommand, "")),
+            _ if loss.is_some() || command.effect.is_irreversible() => Row::DestructiveCommand,
+            Verdict::Unknown => Row::UnknownCommand,
+            Verdict::Mutating => Row::MutatingCommand,
+        };
+
+        let acting: Vec<&Invocation> =
+            command.commands.iter().filter(|it| it.effect != Effect::Reads && !it.inner).collect();
+        let reaches = || acting.iter().map(|it| it.effect.reach());
+        let reach = reaches().max().unwrap_or(Reach::Workspace);
+        // A rule for `git push` must not take the `make` beside it out of the sandbox.
+        let rules_can_tell = !command.unattributed && (reach < Reach::Outside || reaches().all(|it| it == reach));
+        let must_be_whole = |it: &Invocation| loss.is_some() || it.effect.is_irreversible();
+        let open: Vec<_> = acting.iter().filter(|it| !self.is_allowed(it, must_be_whole(it))).collect();
+        let prefixes =
+            open.iter().map(|it| shlex::try_join(it.prefix(must_be_whole(it))?.iter().map(String::as_str)).ok());
+        let lasting = prefixes.collect::<Option<Vec<String>>>().filter(|_| rules_can_tell).map(|mut prefixes| {
+            prefixes.dedup();
+            let list = prefixes.iter().map(|prefix| format!("`{prefix}`")).collect::<Vec<_>>().join(" or ");
+            (format!("commands that start with {list}"), prefixes.into_iter().map(Allowance::Command).collect())
+        });
+        let is_allowed = rules_can_tell && open.is_empty();
+        Ok(Concern {
+            row,
+            why: loss.unwrap_or_else(|| command.reason.clone()),
+            is_allowed,
+            lasting,
+            reach: Some(reach),
+        })
+    }
+
+    /// A rule covers what cannot be undone only if it says so itself: `git push` does, and `git` does not.
+    fn is_allowed(&self, invocation: &Invocation, is_grave: bool) -> bool {
+        let says_so = |rule: &[String]| {
+            let text = shlex::try_join(rule.iter().map(String::as_str)).unwrap_or_default();
+            invocation.equals(rule) || classifier::classify(&text).effect.is_irreversible()
+        };
+        self.allow.commands.iter().any(|rule| invocation.starts_with(rule) && (!is_grave || says_so(rule)))
+    }
+
+    /// What the command's own paths show that undo could not bring back, as a clause.
+    fn visible_loss(&self) -> Result<Option<String>, Refusal> {
+        let (command, context, places) = (&self.request.command, self.context, &self.policy.places);
+        let locator = Locator::new(places.home(), context, &command.folders);
+        let mut loss = None;
+        for path in command.written.iter().flat_map(|named| locator.locate(named, true)).map(|path| resolve(&path)) {
+            let shown = context.show(&path);
+            if self.matches(&path, |target| self.policy.deny.has_edit(target)) {
+                return Err(wording::denied(&format!("editing {shown}")));
+            }
+            if loss.is_none() && places.of(&path, context) == Place::Protected {
+                loss = Some(format!("it changes {shown}, which holds history or decides which programs run"));
+            }
+        }
+        let mut removed = command.removed.iter().flat_map(|named| locator.locate(named, true));
+        Ok(loss.or_else(|| {
+            let folder = removed.find_map(|path| unheld_folder(&path, &context.working_directory))?;
+            Some(format!("it removes {}, which no snapshot holds", context.show(&folder)))
+        }))
+    }
+}

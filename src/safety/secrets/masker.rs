@@ -1,0 +1,155 @@
+//! Replaces the values of secret variables in text that is on its way to the model.
+
+use std::{
+    collections::{HashMap, VecDeque},
+    fs,
+    path::{Path, PathBuf},
+    time::{Duration, Instant, SystemTime},
+};
+
+use parking_lot::Mutex;
+
+use super::{
+    is_env_file,
+    values::{Secret, assignments, looks_secret, secrets_of},
+};
+use crate::plan::is_cache;
+
+/// The search for `.env*` files below the root looks at this many folders, nearest first, and this often.
+const MAX_FOLDERS: usize = 300;
+const SEARCH_INTERVAL: Duration = Duration::from_secs(10);
+const MAX_FILE_BYTES: u64 = 1 << 20;
+
+/// Nothing is read until there is text to mask. Values are never forgotten, since a copy of one may turn up later.
+pub struct Masker {
+    workspace: PathBuf,
+    key_variables: Vec<String>,
+    state: Mutex<State>,
+}
+
+#[derive(Default)]
+struct State {
+    /// Longest first, so that a value which holds another is hidden whole.
+    secrets: Vec<Secret>,
+    files: HashMap<PathBuf, EnvFile>,
+    searched: Option<Instant>,
+    /// The files that a running call has been allowed to read.
+    revealed: Vec<PathBuf>,
+}
+
+#[derive(Default)]
+struct EnvFile {
+    version: Option<(SystemTime, u64)>,
+    values: Vec<String>,
+}
+
+/// While it lives, the values in some files are not masked.
+pub struct Revealed<'a> {
+    masker: &'a Masker,
+    files: Vec<PathBuf>,
+}
+
+impl Masker {
+    /// `key_variables` are secret whatever their names look like.
+    pub fn new(workspace: &Path, key_variables: Vec<String>) -> Self {
+        Self { workspace: workspace.to_owned(), key_variables, state: Mutex::default() }
+    }
+
+    pub fn mask(&self, text: &str) -> String {
+        let mut state = self.state.lock();
+        if !text.is_empty() {
+            self.refresh(&mut state);
+        }
+        let shown: Vec<&String> =
+            state.revealed.iter().flat_map(|it| state.files.get(it)).flat_map(|it| &it.values).collect();
+        let mut text = text.to_owned();
+        for Secret { name, after, value } in state.secrets.iter().filter(|secret| !shown.contains(&&secret.value)) {
+            if memchr::memmem::find(text.as_bytes(), value.as_bytes()).is_some() {
+                text = text.replace(&format!("{after}{value}"), &format!("{after}{}", marker(name)));
+            }
+        }
+        text
+    }
+
+    pub fn reveal(&self, files: Vec<PathBuf>) -> Revealed<'_> {
+        let mut state = self.state.lock();
+        for file in &files {
+            state.files.entry(file.clone()).or_default();
+            state.revealed.push(file.clone());
+        }
+        Revealed { masker: self, files }
+    }
+
+    /// A mask in this text, if it holds one. Written to a file, it would take the place of the real value.
+    pub fn marker_in(&self, text: &str) -> Option<String> {
+        let state = self.state.lock();
+        state.secrets.iter().map(|secret| marker(&secret.name)).find(|marker| text.contains(marker))
+    }
+
+    fn refresh(&self, state: &mut State) {
+        let mut found = Vec::new();
+        if state.searched.is_none() {
+            for (name, value) in std::env::vars_os() {
+                found.extend(self.secrets_of(&name.to_string_lossy(), &value.to_string_lossy()));
+            }
+        }
+        let is_due = state.searched.is_none_or(|at| at.elapsed() > SEARCH_INTERVAL);
+        if is_due {
+            state.searched = Some(Instant::now());
+        }
+        for path in env_files(&self.workspace, if is_due { MAX_FOLDERS } else { 1 }) {
+            state.files.entry(path).or_default();
+        }
+        for (path, file) in &mut state.files {
+            let metadata = fs::metadata(path).ok().filter(|it| it.is_file() && it.len() <= MAX_FILE_BYTES);
+            let version = metadata.and_then(|it| Some((it.modified().ok()?, it.len())));
+            if version.is_some() && std::mem::replace(&mut file.version, version) != version {
+                let text = String::from_utf8_lossy(&fs::read(path).unwrap_or_default()).into_owned();
+                let start = found.len();
+                found.extend(assignments(&text).into_iter().flat_map(|(name, value)| self.secrets_of(name, value)));
+                file.values = found[start..].iter().map(|secret| secret.value.clone()).collect();
+            }
+        }
+        if !found.is_empty() {
+            state.secrets.append(&mut found);
+            state.secrets.sort_by(|a, b| (b.value.len(), &a.value, &a.after).cmp(&(a.value.len(), &b.value, &b.after)));
+            state.secrets.dedup();
+        }
+    }
+
+    fn secrets_of(&self, name: &str, value: &str) -> Vec<Secret> {
+        secrets_of(name, value, looks_secret(name) || self.key_variables.iter().any(|key| key == name))
+    }
+}
+
+impl Drop for Revealed<'_> {
+    fn drop(&mut self) {
+        let revealed = &mut self.masker.state.lock().revealed;
+        for file in &self.files {
+            if let Some(at) = revealed.iter().position(|it| it == file) {
+                revealed.swap_remove(at);
+            }
+        }
+    }
+}
+
+fn marker(name: &str) -> String {
+    format!("[masked {name}]")
+}
+
+/// The `.env*` files, links resolved, in the `limit` folders nearest to the root.
+fn env_files(root: &Path, limit: usize) -> Vec<PathBuf> {
+    let (mut files, mut pending) = (Vec::new(), VecDeque::from([root.to_owned()]));
+    for _ in 0..limit {
+        let Some(folder) = pending.pop_front() else { break };
+        for entry in fs::read_dir(folder).into_iter().flatten().flatten() {
+            let name = entry.file_name();
+            if !entry.file_type().is_ok_and(|kind| kind.is_dir()) {
+                files.extend(is_env_file(name.as_ref()).then(|| fs::canonicalize(entry.path()).ok()).flatten());
+            } else if limit > 1 && name != ".git" && !is_cache(&name.to_string_lossy()) {
+                pending.push_back(entry.path());
+            }
+        }
+    }
+    files
+}
