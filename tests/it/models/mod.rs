@@ -1,1 +1,10 @@
-//! Providers and their wire formats.
+//! Models: the five wire formats, failures, the first run and the local provider.
+
+mod failures;
+mod recordings;
+mod requests;
+mod rules;
+mod server;
+mod story;
+mod streams;
+mod text_calls;

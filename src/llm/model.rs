@@ -1,0 +1,199 @@
+//! One model at one provider: sends a request, streams the reply, and tries again when that can help.
+
+use std::{sync::Arc, time::Duration};
+
+use parking_lot::Mutex;
+use reqwest::{Method, Response, header::CONTENT_TYPE};
+
+use super::{
+    Completion, Delta, LlmError, ModelInfo, Request,
+    endpoint::Endpoint,
+    fault::{Fault, Kind},
+    history::History,
+    local::Server,
+    profile::Profile,
+    reply::Reply,
+    request::OnDelta,
+    retry::{self, Pace, Sent},
+    wire::{Frames, Outgoing, Wire},
+};
+use crate::protocol::ToolSpec;
+
+/// How long a remote server may say nothing. One nearby gets as long as it needs.
+const SILENCE_LIMIT: Duration = Duration::from_secs(600);
+/// How long to wait in the background for the end of a finished response, which frees its connection for reuse.
+const DRAIN_LIMIT: Duration = Duration::from_secs(1);
+/// Each remedy works once, or shrinks a number, but requests that run side by side could undo each other's.
+const MOST_REMEDIES: u32 = 8;
+
+pub struct Model {
+    endpoint: Endpoint,
+    wire: &'static dyn Wire,
+    /// `provider/id`, as it is recorded on replies.
+    author: String,
+    profile: Mutex<Arc<Profile>>,
+    pace: Pace,
+    /// For the `local` provider: its server runs for as long as a model needs it.
+    _server: Option<Arc<Server>>,
+}
+
+impl std::fmt::Debug for Model {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.pad(&self.author)
+    }
+}
+
+impl Model {
+    pub(super) fn new(endpoint: Endpoint, profile: Profile, server: Option<Arc<Server>>) -> Self {
+        Self {
+            wire: endpoint.provider.preset.format.wire(),
+            author: format!("{}/{}", profile.info.provider, profile.info.id),
+            endpoint,
+            profile: Mutex::new(Arc::new(profile)),
+            pace: Pace::default(),
+            _server: server,
+        }
+    }
+
+    /// It can change, as the server says more about the model.
+    pub fn info(&self) -> ModelInfo {
+        self.profile.lock().info.clone()
+    }
+
+    /// Asks for one reply. Dropping the future cancels the request.
+    pub async fn complete(
+        &self,
+        request: Request<'_>,
+        on_delta: &mut (dyn FnMut(Delta<'_>) + Send),
+    ) -> Result<Completion, LlmError> {
+        let (mut attempt, mut failures, mut remedies) = (0, 0, 0);
+        loop {
+            while let Some(wait) = self.pace.remaining() {
+                on_delta(Delta::Retry { attempt: attempt.max(1), wait, reason: "waiting for the rate limit" });
+                tokio::time::sleep(wait).await;
+            }
+            attempt += 1;
+            let (profile, served) = (self.profile.lock().clone(), self.pace.served());
+            let history = History::repair(&request, &self.author, &profile);
+            let outgoing = Outgoing::new(&request, &history, &profile);
+            let path = self.wire.chat_path(&profile.served_as);
+            let body = self.wire.encode(&outgoing)?;
+            let mut fault = match self.attempt(&path, body, &history, outgoing.tools, on_delta).await {
+                Ok(completion) => return Ok(completion),
+                Err(fault) => fault,
+            };
+
+            // No wait cures a quota of tokens a minute that this one prompt exceeds.
+            let quota = fault.number_after(&["input_token_count, limit: ", "(tpm): limit "]);
+            if fault.kind == Kind::RateLimit && quota.is_some_and(|quota| (1..request.prompt_tokens).contains(&quota)) {
+                fault.kind = Kind::Overflow;
+            }
+            let sent = Sent {
+                history: &history,
+                output_limit: self.wire.output_limit(&outgoing),
+                has_effort: request.effort.is_some(),
+                has_schema: outgoing.schema.is_some(),
+            };
+            let is_adapted = {
+                let mut current = self.profile.lock();
+                let is_outdated = !Arc::ptr_eq(&current, &profile) && fault.kind == Kind::Rejected;
+                let mut changed = Profile::clone(&current);
+                let is_adapted = retry::adapt(&mut changed, &sent, &fault, request.prompt_tokens);
+                if changed != **current {
+                    *current = Arc::new(changed);
+                }
+                is_adapted || is_outdated
+            };
+            let reason = fault.said(&self.endpoint);
+            if is_adapted && remedies < MOST_REMEDIES {
+                remedies += 1;
+                on_delta(Delta::Retry { attempt, wait: Duration::ZERO, reason: &reason });
+                continue;
+            }
+
+            let is_limited = fault.kind == Kind::RateLimit;
+            failures = if is_limited { self.pace.count_refusal(failures, served) } else { failures + 1 };
+            let Some(wait) = retry::wait(&fault, attempt - remedies, failures) else {
+                return Err(fault.explain(&self.endpoint, &profile.info.id, &path, attempt));
+            };
+            if is_limited {
+                self.pace.close_for(wait);
+            }
+            let reason = if is_limited { format!("rate limited ({reason})") } else { reason };
+            on_delta(Delta::Retry { attempt, wait, reason: &reason });
+            tokio::time::sleep(wait).await;
+        }
+    }
+
+    async fn attempt(
+        &self,
+        path: &str,
+        body: Vec<u8>,
+        history: &History<'_>,
+        tools: &[ToolSpec],
+        on_delta: &mut OnDelta<'_>,
+    ) -> Result<Completion, Fault> {
+        let request = self.endpoint.request(Method::POST, path).header(CONTENT_TYPE, "application/json").body(body);
+        let mut turn = self.pace.take_turn();
+        let response = self.patiently(request.send()).await?;
+        if !response.status().is_success() {
+            return Err(Fault::of_response(response).await);
+        }
+        let headers = response.headers().clone();
+        let completion = self.read(response, history, tools, on_delta).await;
+        turn.is_served = completion.is_ok();
+        completion.map_err(|fault| fault.advised_by(&headers))
+    }
+
+    async fn read(
+        &self,
+        mut response: Response,
+        history: &History<'_>,
+        tools: &[ToolSpec],
+        on_delta: &mut OnDelta<'_>,
+    ) -> Result<Completion, Fault> {
+        let mut reply = Reply::new(on_delta);
+        let mut decoder = self.wire.decoder(history.fingerprint);
+        let mut frames = Frames::new(self.wire.framing());
+        loop {
+            let chunk = match self.patiently(response.chunk()).await {
+                // All that can follow the reason for stopping is the usage.
+                Err(_) if reply.stop.is_some() => None,
+                chunk => chunk?,
+            };
+            let mut decode = |event: &str| if reply.ended { Ok(()) } else { decoder.decode(event, &mut reply) };
+            let Some(chunk) = chunk else {
+                let rest = frames.finish(&mut decode);
+                // A last event that is cut short does not undo a reply that was whole before it.
+                rest.or_else(
+                    |fault| if fault.kind == Kind::Broken && reply.stop.is_some() { Ok(()) } else { Err(fault) },
+                )?;
+                break;
+            };
+            frames.push(&chunk, &mut decode)?;
+            if reply.ended {
+                tokio::spawn(tokio::time::timeout(DRAIN_LIMIT, drain(response)));
+                break;
+            }
+        }
+        if reply.stop.is_none() && (!reply.ended || reply.is_empty()) {
+            return Err(Fault::new(Kind::Broken, "the reply broke off before its end"));
+        }
+        decoder.finish(&mut reply);
+        Ok(reply.finish(&self.author, tools))
+    }
+
+    async fn patiently<T>(&self, step: impl Future<Output = reqwest::Result<T>>) -> Result<T, Fault> {
+        let result = if self.endpoint.is_nearby() {
+            step.await
+        } else {
+            let silent = |_| Fault::new(Kind::Broken, "the server said nothing for ten minutes");
+            tokio::time::timeout(SILENCE_LIMIT, step).await.map_err(silent)?
+        };
+        result.map_err(Fault::of_transport)
+    }
+}
+
+async fn drain(mut response: Response) {
+    while let Ok(Some(_)) = response.chunk().await {}
+}

@@ -1,0 +1,200 @@
+//! Ollama's own `/api/chat`, which unlike its `/v1` lets a request set the context window.
+
+use std::borrow::Cow;
+
+use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
+
+use super::{
+    Decoder, Framing, Function, FunctionTool, Outgoing, Wire, calls_of, count, joined, parse, reasoning_of, reported,
+    text, text_of,
+};
+use crate::{
+    llm::{
+        Stop,
+        fault::Fault,
+        history::{Said, Turn},
+        reply::{DraftCall, Reply},
+        schema,
+    },
+    protocol::{Effort, Usage},
+};
+
+pub(super) struct Ollama;
+
+impl Wire for Ollama {
+    fn chat_path(&self, _model: &str) -> String {
+        "api/chat".to_owned()
+    }
+
+    fn models_path(&self) -> &'static str {
+        "api/tags"
+    }
+
+    fn own_paths(&self) -> &'static [&'static str] {
+        &["/api/chat", "/api", "/v1"]
+    }
+
+    fn framing(&self) -> Framing {
+        Framing::Lines
+    }
+
+    fn encode(&self, request: &Outgoing<'_>) -> serde_json::Result<Vec<u8>> {
+        let mut messages = Vec::with_capacity(request.turns.len() + 2);
+        messages.extend(request.system.map(|system| Message::new("system", system.into())));
+        for turn in request.turns {
+            match turn {
+                Turn::User(turn) => {
+                    messages.extend(turn.results.iter().map(|result| Message {
+                        tool_name: result.call.name,
+                        tool_call_id: &result.call.id,
+                        ..Message::new("tool", result.text.into())
+                    }));
+                    let images: Vec<_> = turn.images().map(|image| image.data.as_str()).collect();
+                    if !turn.content.is_empty() || !images.is_empty() {
+                        messages.push(Message { images, ..Message::new("user", joined(turn.texts(), "\n\n")) });
+                    }
+                }
+                Turn::Assistant(said) => messages.push(assistant(said)),
+            }
+        }
+        // Ollama keeps only a few keywords of a schema, and `$ref` is not among them.
+        let tools = request.tools.iter().map(Function::from).map(|function| FunctionTool {
+            function: Function { parameters: Cow::Owned(schema::without_references(&function.parameters)), ..function },
+        });
+        request.serialize(&Body {
+            model: request.model,
+            stream: true,
+            tools: tools.collect(),
+            messages,
+            think: request
+                .level()
+                .map(|level| if request.effort == Some(Effort::Off) { false.into() } else { level.into() }),
+            format: request.schema,
+            options: json!({"num_ctx": request.window, "num_predict": request.output_limit}),
+            truncate: false,
+            shift: false,
+        })
+    }
+
+    fn decoder(&self, _prefix: u64) -> Box<dyn Decoder> {
+        Box::<Stream>::default()
+    }
+}
+
+fn assistant<'a>(said: &'a [Said<'a>]) -> Message<'a> {
+    let calls = calls_of(said)
+        .map(|call| Call { id: &call.id, function: Called { name: call.name, arguments: call.arguments } });
+    Message {
+        thinking: reasoning_of(said).map_or("", |(text, _)| text),
+        tool_calls: calls.collect(),
+        ..Message::new("assistant", text_of(said))
+    }
+}
+
+#[derive(Serialize)]
+struct Body<'a> {
+    model: &'a str,
+    stream: bool,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    tools: Vec<FunctionTool<'a>>,
+    messages: Vec<Message<'a>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    think: Option<Value>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    format: Option<&'a Value>,
+    options: Value,
+    /// Left true, these two let the server drop the start of a long prompt without a word.
+    truncate: bool,
+    shift: bool,
+}
+
+#[derive(Serialize, Default)]
+struct Message<'a> {
+    role: &'static str,
+    content: Cow<'a, str>,
+    #[serde(skip_serializing_if = "str::is_empty")]
+    thinking: &'a str,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    images: Vec<&'a str>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    tool_calls: Vec<Call<'a>>,
+    #[serde(skip_serializing_if = "str::is_empty")]
+    tool_name: &'a str,
+    #[serde(skip_serializing_if = "str::is_empty")]
+    tool_call_id: &'a str,
+}
+
+impl<'a> Message<'a> {
+    fn new(role: &'static str, content: Cow<'a, str>) -> Self {
+        Self { role, content, ..Self::default() }
+    }
+}
+
+#[derive(Serialize)]
+struct Call<'a> {
+    id: &'a str,
+    function: Called<'a>,
+}
+
+#[derive(Serialize)]
+struct Called<'a> {
+    name: &'a str,
+    arguments: &'a Value,
+}
+
+#[derive(Deserialize, Default)]
+#[serde(default)]
+struct Line {
+    message: Option<Change>,
+    done: bool,
+    done_reason: Value,
+    prompt_eval_count: Value,
+    eval_count: Value,
+    error: Value,
+}
+
+#[derive(Deserialize, Default)]
+#[serde(default)]
+struct Change {
+    content: Value,
+    thinking: Value,
+    tool_calls: Option<Vec<Value>>,
+}
+
+#[derive(Default)]
+struct Stream {
+    has_thought: bool,
+}
+
+impl Decoder for Stream {
+    fn decode(&mut self, data: &str, reply: &mut Reply<'_, '_>) -> Result<(), Fault> {
+        let line: Line = parse(data)?;
+        if !line.error.is_null() {
+            return Err(reported(data));
+        }
+        let change = line.message.unwrap_or_default();
+        self.has_thought |= !text(&change.thinking).is_empty();
+        reply.reasoning(text(&change.thinking));
+        reply.text(text(&change.content));
+        for called in change.tool_calls.iter().flatten() {
+            let (id, name) = (text(&called["id"]).to_owned(), text(&called["function"]["name"]).to_owned());
+            let mut call = DraftCall { id, name, ..DraftCall::default() };
+            call.add_arguments(&called["function"]["arguments"]);
+            reply.begin_call(call);
+        }
+        if line.done {
+            reply.usage =
+                Usage { input: count(&line.prompt_eval_count), output: count(&line.eval_count), ..Usage::default() };
+            reply.stop = Some(if line.done_reason == "length" { Stop::Length } else { Stop::End });
+            reply.ended = true;
+        }
+        Ok(())
+    }
+
+    fn finish(&mut self, reply: &mut Reply<'_, '_>) {
+        if self.has_thought {
+            reply.seal_all_reasoning(json!({"field": "thinking"}));
+        }
+    }
+}
