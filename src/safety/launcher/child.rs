@@ -61,7 +61,7 @@ impl Child {
             }
         };
         let lost = Err("the process that watched over it was killed".into());
-        let ended = Ended { status: lost, report: Report::default() };
+        let ended = Ended { status: lost, strays: false, report: Report::default() };
         Ok(Self { stdin, stdout, stderr, pool: pool.clone(), running: Some((keeper, socket)), profile, ended })
     }
 
@@ -90,6 +90,11 @@ impl Child {
             let _ = wire::send(&keeper.socket, &Order::Stop { grace: true }, &[]);
         }
         self.wait().await
+    }
+
+    /// Whether the command exited and left processes running, which were then ended.
+    pub fn left_strays(&self) -> bool {
+        self.ended.strays
     }
 
     /// What the sandbox saw. Empty until the command has been waited for.

@@ -35,6 +35,9 @@ pub const MARK: &str = "PLANWRIGHT_KEEPER";
 /// How long processes have between SIGTERM and SIGKILL: enough for git to remove its lock files.
 const GRACE: Duration = Duration::from_millis(200);
 
+/// How long a command's processes may go on after it: `> >(tee log)` and git's housekeeping are about to finish.
+const LINGER: Duration = Duration::from_millis(100);
+
 /// The loader calls this before `main`, so any program that links the library, a test too, can be its own keeper.
 #[used]
 #[cfg_attr(target_os = "linux", unsafe(link_section = ".init_array"))]
@@ -136,8 +139,10 @@ impl Keeper {
     fn serve(mut self) {
         while self.fate == Fate::Serving {
             if let Some((Order::Run(job), stdio)) = self.next_order() {
-                let status = self.run(&job, stdio).map_err(|error| error.to_string());
-                let ended = Ended { status, report: self.warden.finish() };
+                let result = self.run(&job, stdio);
+                let strays = matches!(result, Ok((_, true)));
+                let status = result.map(|(status, _)| status).map_err(|error| error.to_string());
+                let ended = Ended { status, strays, report: self.warden.finish() };
                 if self.fate == Fate::Serving {
                     // If nobody listens any more, the next read tells why.
                     let _ = wire::send(&self.socket, &ended, &[]);
@@ -149,7 +154,8 @@ impl Keeper {
         }
     }
 
-    fn run(&mut self, job: &Job, stdio: Vec<OwnedFd>) -> io::Result<i32> {
+    /// Gives the command's status, and whether it left processes running.
+    fn run(&mut self, job: &Job, stdio: Vec<OwnedFd>) -> io::Result<(i32, bool)> {
         let stdio = stdio.try_into().map_err(|_| io::Error::other("too many files are open"))?;
         let entry = job.profile.as_ref().map(|profile| self.warden.prepare(profile)).transpose()?;
         if let Some(temp) = job.profile.as_ref().and_then(|profile| profile.temp.as_ref()) {
@@ -164,23 +170,33 @@ impl Keeper {
             }
             tree.reap();
         }
+        let strays = tree.status().is_some() && self.outlasts(&mut tree, LINGER);
         self.end(&mut tree, grace);
-        tree.status().ok_or_else(|| io::Error::other("it could not be ended, since it runs as another user"))
+        let status =
+            tree.status().ok_or_else(|| io::Error::other("it could not be ended, since it runs as another user"));
+        Ok((status?, strays))
     }
 
     fn end(&mut self, tree: &mut Tree, grace: bool) {
         if grace && tree.reap() {
             tree.signal(Signal::TERM);
-            let deadline = Instant::now() + GRACE;
-            while let Some(left) = deadline.checked_duration_since(Instant::now()).filter(|_| tree.reap()) {
-                self.await_signal(left);
-            }
+            self.outlasts(tree, GRACE);
         }
         // Each round's deaths hand the next generation to the keeper.
         while tree.reap() && tree.signal(Signal::KILL) {
             self.await_signal(GRACE);
         }
         tree.finish();
+    }
+
+    /// Waits for the tree to go, and says whether any of it is left after `limit`.
+    fn outlasts(&mut self, tree: &mut Tree, limit: Duration) -> bool {
+        let deadline = Instant::now() + limit;
+        while tree.reap() {
+            let Some(left) = deadline.checked_duration_since(Instant::now()) else { return true };
+            self.await_signal(left);
+        }
+        false
     }
 
     /// Waits for an order or a signal.

@@ -47,6 +47,8 @@ pub struct Job {
 pub struct Ended {
     /// The status as `waitpid` gives it, or why the command did not start.
     pub status: Result<i32, String>,
+    /// Some of its processes were still running when it exited.
+    pub strays: bool,
     pub report: Report,
 }
 

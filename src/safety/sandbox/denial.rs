@@ -66,6 +66,10 @@ pub struct Denial {
     pub what: String,
     /// What would allow it in the workspace sandbox, if anything short of leaving the sandbox would.
     pub grant: Option<Grants>,
+    /// It was kept from a credential or from planwright's data.
+    pub is_hidden: bool,
+    /// What the model can do about it.
+    pub advice: &'static str,
 }
 
 /// What is known of a command that has ended.
@@ -94,7 +98,7 @@ impl Evidence<'_> {
     fn refused(&self, output: &str) -> Option<Denial> {
         let complained = mentions(output, FILE_ERRORS);
         let offline = self.profile.network != Network::Open && mentions(output, NETWORK_ERRORS);
-        let network = |what: String| Denial { what, grant: Some(Grants { network: true, ..Grants::default() }) };
+        let network = |what: String| self.stopped(what, Some(Grants { network: true, ..Grants::default() }));
         let recorded = self.refusals.unwrap_or_default().iter().rev().find_map(|refusal| match refusal {
             Refusal::Connection(address) if !self.succeeded || complained || offline => {
                 Some(network(format!("connecting to {address}")))
@@ -105,7 +109,7 @@ impl Evidence<'_> {
                 Some(network("using the network".into()))
             }
             Refusal::UnixSocket(path) if complained && !is_look_up(path) => {
-                Some(Denial { what: format!("connecting to {}", path.display()), grant: Some(writing(path)) })
+                Some(self.stopped(format!("connecting to {}", path.display()), Some(writing(path))))
             }
             Refusal::Metadata(path) if complained => Some(self.of_write(path)),
             _ => None,
@@ -143,12 +147,13 @@ impl Evidence<'_> {
         let nearest = path.ancestors().find(|above| above.exists())?;
         if profile.hides(&path) {
             let what = format!("reading {}, which is hidden from commands", path.display());
-            return access(nearest, Access::READ_OK).is_ok().then_some(Denial { what, grant: None });
+            let denial = Denial { what, grant: None, is_hidden: true, advice: "Do without it." };
+            return access(nearest, Access::READ_OK).is_ok().then_some(denial);
         }
         if profile.filter != Some(Filter::ReadOnly) && profile.can_write(&path) {
             let is_protected = path.ancestors().any(|above| PROTECTED.iter().any(|name| above.ends_with(name)));
             let what = format!("changing {}, which is protected", profile.as_seen(&path).display());
-            return (is_protected && profile.carves).then_some(Denial { what, grant: None });
+            return (is_protected && profile.carves).then(|| self.stopped(what, None));
         }
         // A file that cannot be run, or that the user could not write either, fails the same way anywhere.
         let was_run = nearest.is_file() && self.command.trim_start().starts_with(name);
@@ -161,12 +166,23 @@ impl Evidence<'_> {
         // A grant holds for what exists, and files are often replaced by renaming, so it names the nearest folder.
         let folder = path.ancestors().find(|above| above.is_dir());
         let target = if path.starts_with("/dev") && path.exists() { Some(path) } else { folder };
-        let too_wide = |target: &&Path| {
-            self.profile.workspace.starts_with(target)
-                || self.profile.hidden.iter().any(|hidden| hidden.starts_with(target))
+        // Write access to a folder that holds any of these is as good as no sandbox.
+        let programs = std::env::var_os("PATH").unwrap_or_default();
+        let mut precious: Vec<_> = std::env::split_paths(&programs).chain(std::env::home_dir()).collect();
+        precious.extend(self.profile.hidden.iter().chain([&self.profile.workspace]).cloned());
+        let grant = target.filter(|target| !precious.iter().any(|path| path.starts_with(target))).map(writing);
+        self.stopped(format!("writing {}", self.profile.as_seen(path).display()), grant)
+    }
+
+    fn stopped(&self, what: String, grant: Option<Grants>) -> Denial {
+        let advice = match self.profile.network {
+            Network::Closed => "This command was read-only: it could write only in $TMPDIR, and had no network.",
+            Network::OwnServers => "An experiment writes only its copy and $TMPDIR, and reaches only its own servers.",
+            Network::Loopback | Network::Open => {
+                "Keep to the workspace, $TMPDIR and loopback, or tell the user what you need; do not work around it."
+            }
         };
-        let grant = target.filter(|target| !too_wide(target)).map(writing);
-        Denial { what: format!("writing {}", self.profile.as_seen(path).display()), grant }
+        Denial { what, grant, is_hidden: false, advice }
     }
 }
 

@@ -3,6 +3,8 @@
 #[cfg(target_os = "linux")]
 mod kernel;
 mod launcher;
+#[cfg(target_os = "linux")]
+mod shell;
 mod site;
 #[cfg(target_os = "linux")]
 mod systems;
