@@ -1,6 +1,6 @@
 //! Finds what is wrong with a plan before anyone reviews it.
 
-use std::{collections::HashMap, path::Path};
+use std::collections::HashMap;
 
 use super::{
     FileScope, Finding, FindingLevel, Graph, PlanDocument, PlanTask, TaskType,
@@ -106,13 +106,11 @@ impl Lint<'_> {
             );
         }
         for file in task.files.iter().filter(|file| scope::inside(file).is_none()) {
-            let advice = match Path::new(file).strip_prefix(&self.plan.workspace) {
-                Ok(relative) if !file.contains("..") => {
-                    format!("by its absolute path. Write `{}`.", relative.display())
-                }
-                _ => "which is outside the workspace. Use a path inside it.".into(),
-            };
-            self.report(FindingLevel::Error, index, &format!("names `{file}`, {advice}"));
+            self.report(
+                FindingLevel::Error,
+                index,
+                &format!("names `{file}`, which is outside the workspace. Use a path inside it."),
+            );
         }
     }
 

@@ -37,13 +37,12 @@ fn label(title: &str) -> String {
     label
 }
 
-/// The text without our diagram, and with one line end at its end.
+/// The text without our diagram.
 pub(super) fn without_diagram(text: &str) -> String {
     let mut parts = text.split(OPENING);
     let mut kept = parts.next().unwrap_or_default().to_owned();
     for part in parts {
         kept.push_str(part.split_once("```").map_or("", |(_, after)| after).trim_start_matches('\n'));
     }
-    kept.truncate(kept.trim_end().len());
-    kept + "\n"
+    kept
 }

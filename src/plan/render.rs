@@ -6,7 +6,7 @@ use super::{
     PlanContent, PlanDocument, PlanTask, TaskId, TaskStatus, mermaid,
     parse::{
         self, Tick,
-        lines::{self, Kind},
+        lines::{self, Kind, closed},
     },
 };
 
@@ -63,12 +63,6 @@ fn under_own_heading(text: &str) -> String {
     if has_heading || text.trim().is_empty() { text.to_owned() } else { format!("## Notes\n\n{text}") }
 }
 
-/// The text with any code block that it leaves open closed.
-fn closed(text: &str) -> String {
-    let text = text.trim_end();
-    lines::missing_closer(text).map_or_else(|| text.to_owned(), |closer| format!("{text}\n{closer}"))
-}
-
 /// Free text made safe to stand inside a section.
 fn nested(text: &str) -> String {
     let lines = lines::scan(text);
@@ -98,7 +92,9 @@ fn task_list(tasks: &[PlanTask]) -> String {
             let _ = writeln!(text, "{description}\n");
         }
         let numbers = dependency_numbers(task, &positions).into_iter().map(|number| number.to_string());
-        let dependencies: Vec<String> = numbers.chain(task.unknown_dependencies.iter().cloned()).collect();
+        let dependencies: Vec<String> = numbers
+            .chain(task.unknown_dependencies.iter().map(|unknown| format!("{}{}", parse::MISSING, one_line(unknown))))
+            .collect();
         let dependencies = if dependencies.is_empty() { "none".into() } else { dependencies.join(", ") };
         let _ = writeln!(
             text,
@@ -205,7 +201,9 @@ pub(super) fn ticked(markdown: &str, tasks: &[PlanTask]) -> String {
     }
     let mut lines: Vec<String> = reading.content.markdown.lines().map(str::to_owned).collect();
     for ((written, (_, place)), task) in reading.content.tasks.iter().zip(&reading.places).zip(tasks) {
-        if tick_of(&written.status) != tick_of(&task.status) {
+        // In a list all items get a box, or those with one would be a list of their own.
+        let needs_box = matches!(*place, Tick::Box { line, column } if !lines[line].starts_with(['#', '|']) && parse::leading_box(&lines[line][column..]).is_none());
+        if needs_box || tick_of(&written.status) != tick_of(&task.status) {
             write_tick(&mut lines, *place, &task.status);
         }
     }
@@ -262,7 +260,7 @@ pub(super) fn with_tasks(reading: &parse::Reading, tasks: &[PlanTask]) -> String
     paragraphs(&[
         closed(&kept(0..split)),
         heading.into(),
-        task_list(tasks),
+        if tasks.is_empty() { "None.".into() } else { task_list(tasks) },
         under_own_heading(&kept(split..lines.len())),
     ])
 }

@@ -1,6 +1,9 @@
 //! Makes plans and their revisions from parsed content, and applies the user's direct edits.
 
-use std::{collections::HashMap, path::PathBuf};
+use std::{
+    collections::HashMap,
+    path::{Path, PathBuf},
+};
 
 use chrono::{DateTime, Utc};
 
@@ -85,6 +88,12 @@ impl PlanDocument {
 
     fn adopt(&mut self, content: PlanContent, now: DateTime<Utc>) {
         let mut tasks = content.tasks;
+        // Models like absolute paths, and one that is in the workspace is as good as a relative one.
+        for file in tasks.iter_mut().flat_map(|task| &mut task.files).filter(|file| file.starts_with('/')) {
+            if let Ok(relative) = Path::new(file).strip_prefix(&self.workspace) {
+                *file = relative.to_str().filter(|path| !path.is_empty()).unwrap_or(".").to_owned();
+            }
+        }
         let earlier = identity::match_tasks(&self.tasks, &tasks);
         rename(&mut tasks, earlier.iter().map(|index| index.map_or_else(TaskId::random, |index| self.tasks[index].id)));
         for (task, earlier) in tasks.iter_mut().zip(earlier) {

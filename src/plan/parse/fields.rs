@@ -130,6 +130,8 @@ pub struct Fields {
     pub complexity: Option<u8>,
     pub dependencies: Ranked<Reference>,
     pub files: Vec<String>,
+    /// Paths picked out of lines that say more.
+    pub files_in_prose: Vec<String>,
     pub checks: Ranked<String>,
     pub network: bool,
     pub timeout: Option<u64>,
@@ -231,8 +233,8 @@ impl Fields {
     pub fn read_value(&mut self, field: Field, value: &str) -> Read {
         let bare = plain(value);
         let bare = bare.trim_matches(['`', '.', ' ']);
-        let is_nothing =
-            vocabulary::NOTHING.has(bare) && !value.starts_with('`') || matches!(bare, "-" | "—" | "–" | "[]");
+        let is_nothing = (vocabulary::NOTHING.has(bare) || matches!(bare, "-" | "—" | "–" | "[]"))
+            && (!value.starts_with('`') || bare == "none");
         let short =
             if bare.split_whitespace().count() <= 2 && !bare.contains('(') { Read::Wholly } else { Read::Partly };
         let found = match field {
@@ -252,7 +254,7 @@ impl Fields {
             Field::Files if is_nothing => return Read::Wholly,
             Field::Files => {
                 let (paths, read) = paths(value);
-                self.files.extend(paths);
+                if read == Read::Wholly { &mut self.files } else { &mut self.files_in_prose }.extend(paths);
                 return read;
             }
             Field::Check if is_nothing && bare != "false" => return self.checks.offer(Vec::new(), Read::Wholly),
@@ -342,8 +344,8 @@ fn paths(value: &str) -> (Vec<String>, Read) {
                 .to_owned()
         });
         let is_name = |token: &String| {
-            !matches!(token.as_str(), "e.g" | "i.e" | "TBD" | "tbd")
-                && (looks_like_path(token) || whole && parts.len() > 1)
+            !matches!(token.as_str(), "e.g" | "i.e" | "TBD" | "tbd" | "TODO")
+                && (looks_like_path(token) || whole && (parts.len() > 1 || !token.contains(char::is_lowercase)))
         };
         (tokens.filter(is_name).collect(), if whole { Read::Wholly } else { Read::Partly })
     } else if is_list(&around) {

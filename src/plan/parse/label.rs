@@ -16,6 +16,8 @@ pub enum Unit {
     Task,
     Step,
     Phase,
+    /// Any other word that a heading counts by: `Bug 2: …`.
+    Other,
     /// Options, decisions, risks and their like.
     NotWork,
 }
@@ -66,20 +68,29 @@ impl Label {
         if let Some((number, after)) = leading_number(rest.trim_start_matches(is_decoration))
             && !(numbered && matches!(number.unit, Unit::Plain | Unit::NotWork))
         {
-            let title = after.trim_start_matches(|c: char| c.is_whitespace());
-            let title = title
-                .strip_prefix(SEPARATORS)
-                .filter(|rest| {
-                    !rest.starts_with(|c: char| c.is_ascii_graphic()) || after.starts_with(['：', '、', '．', ':'])
-                })
-                .unwrap_or(title);
-            let title = label.take_marks(title);
+            let title = label.take_marks(after_separator(after));
             if !title.is_empty() && number.unit != Unit::NotWork {
                 rest = title;
             }
             label.number = Some(number);
         }
         label.title = label.take_trailing_marks(rest).to_owned();
+        label
+    }
+
+    /// Reads a heading, where a word that we do not know may number it too.
+    pub fn of_heading(text: &str) -> Self {
+        let mut label = Self::read(text, false);
+        let (word, rest) = label.title.split_at(label.title.find(|c: char| !c.is_alphabetic()).unwrap_or(0));
+        if label.number.is_none()
+            && !word.is_empty()
+            && let Some((number, rest)) = number(rest.trim_start()).filter(|(number, _)| number.value.len() <= 2)
+            && [":", "：", " — ", " – ", " - ", ". "].iter().any(|separator| rest.starts_with(separator))
+        {
+            label.number = Some(Number { unit: Unit::Other, word: word.to_lowercase(), ..number });
+            let title = after_separator(rest).to_owned();
+            label.title = label.take_marks(&title).to_owned();
+        }
         label
     }
 
@@ -124,6 +135,19 @@ impl Label {
         }
         text.trim_end()
     }
+}
+
+/// What follows the punctuation after a number, and a remark before that, as in `Phase 1 (week 2): …`.
+fn after_separator(text: &str) -> &str {
+    let text = text.trim_start();
+    let text = bracketed(text, '(', ')')
+        .map(|(_, rest)| rest)
+        .filter(|rest| rest.trim_start().starts_with(SEPARATORS))
+        .unwrap_or(text)
+        .trim_start();
+    // The dot of `.gitignore` and the dash of `--force` belong to the title.
+    let is_part = |rest: &&str| text.starts_with(['.', '-']) && rest.starts_with(|c: char| c.is_ascii_graphic());
+    text.strip_prefix(SEPARATORS).filter(|rest| !is_part(rest)).unwrap_or(text)
 }
 
 fn is_decoration(c: char) -> bool {
@@ -185,6 +209,9 @@ fn after_tag(text: &str) -> Option<&str> {
 
 /// `… ✅`, `… ✅ DONE`, `… (done)`, `… — COMPLETE`.
 fn trailing_status(text: &str) -> Option<(TaskStatus, &str)> {
+    if let Some((rest, tag)) = text.strip_suffix("]`").and_then(|text| text.rsplit_once(" `[")) {
+        return Some((status_word(tag).filter(|_| tag.len() > 1)?, rest));
+    }
     if let Some(open) = text.rfind(['(', '[', '（']).filter(|_| text.ends_with([')', ']', '）']))
         && text[..open].ends_with(|c: char| c.is_whitespace() || !c.is_ascii())
         && let Some(status) = status_word(&text[open..]).filter(|_| text.len() - open > 3 || text.ends_with(']'))
@@ -200,6 +227,8 @@ fn trailing_status(text: &str) -> Option<(TaskStatus, &str)> {
         }
     }
     let (rest, word) = [" — ", " – ", " - "].iter().find_map(|dash| text.rsplit_once(dash))?;
+    let shouted = word.split(" (").next().filter(|word| !word.contains(char::is_lowercase));
+    let word = shouted.unwrap_or(word);
     Some((status_word(word).filter(|_| word.len() > 1 && word != "skip")?, rest))
 }
 

@@ -63,8 +63,13 @@ pub fn scan(text: &str) -> Vec<Line<'_>> {
     lines
 }
 
-/// The line that closes the code block or comment that `text` ends in, if it ends in one.
-pub fn missing_closer(text: &str) -> Option<String> {
+/// The text, trimmed at its end, with any code block or comment that it leaves open closed.
+pub fn closed(text: &str) -> String {
+    let text = text.trim_end();
+    missing_closer(text).map_or_else(|| text.to_owned(), |closer| format!("{text}\n{closer}"))
+}
+
+fn missing_closer(text: &str) -> Option<String> {
     let mut verbatim = Verbatim::default();
     for raw in text.lines().skip(front_matter_length(text)) {
         verbatim.read(raw.trim(), indent_of(raw));

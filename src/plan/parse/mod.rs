@@ -3,6 +3,7 @@
 //! `lines` and `outline` find the blocks, `series` gathers the lists that might be the tasks, `choose` picks one, and
 //! `tasks` and `sections` read the fields.
 
+mod candidate;
 mod choose;
 mod command;
 pub(super) mod fields;
@@ -24,6 +25,7 @@ use std::{borrow::Cow, ops::Range};
 
 pub(super) use choose::Certainty;
 pub(super) use label::leading_box;
+pub(super) use references::MISSING;
 pub(super) use tags::find as find_tagged;
 pub(super) use tasks::{Tick, prose};
 
@@ -90,7 +92,10 @@ pub fn parse(text: &str) -> Result<PlanContent, ParseError> {
         return Err(ParseError::TooLarge);
     }
     let text = normalise(text);
-    if let Some(tagged) = tags::find(&text) {
+    // In a saved reply the plan is between the tags. In a document that is a plan before them, they are quoted.
+    if let Some(tagged) = tags::find(&text)
+        && read_markdown(&text[..tagged.start])?.certainty < Certainty::Plain
+    {
         let content = read(&tagged.text)?;
         if !content.tasks.is_empty() {
             return Ok(content);
@@ -118,7 +123,7 @@ pub(super) struct Reading {
 }
 
 pub(super) fn read_markdown(text: &str) -> Result<Reading, ParseError> {
-    let markdown = mermaid::without_diagram(&normalise(text));
+    let markdown = lines::closed(&mermaid::without_diagram(&normalise(text))) + "\n";
     let outline = Outline::read(&markdown)?;
     let front = FrontMatter::read(&outline.lines);
     let choice = choose::choose(&outline).filter(|choice| choice.is_our_form || front.todos.is_empty());

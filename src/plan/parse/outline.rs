@@ -116,7 +116,7 @@ impl Builder<'_> {
             self.table = None;
         }
         match line.kind {
-            Kind::Heading(level) => self.open_section(at, Form::Heading(level), Label::read(line.text, false)),
+            Kind::Heading(level) => self.open_section(at, Form::Heading(level), Label::of_heading(line.text)),
             Kind::Item(number) => {
                 // A mark that is one column further in is a slip, not a nested list.
                 self.close(at, |node| node.form == Form::Item && lines[node.lines.start].indent + 1 >= line.indent);
@@ -151,6 +151,7 @@ impl Builder<'_> {
         let role = match label.unit() {
             Some(Unit::NotWork) => Role::Aside,
             None | Some(Unit::Plain) => heading_role(&label.title),
+            Some(Unit::Other) => label.number.as_ref().map_or(Role::Neutral, |number| Role::of(&number.word)),
             Some(_) => Role::Neutral,
         };
         let section = self.add(at, form, label);

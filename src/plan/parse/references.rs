@@ -9,12 +9,17 @@ use super::{
     vocabulary,
 };
 
+/// What we write before a dependency that names no task.
+pub const MISSING: &str = "missing ";
+
 #[derive(Debug, Clone)]
 pub enum Reference {
     /// A number, and how it was written.
     One(Number, String),
     Range(Number, Number, String),
     AllBefore,
+    /// One that named no task before the plan was renumbered, and must not start to name one.
+    Missing(String),
     /// A title or an id. If no task has it, it was prose.
     Name(String),
 }
@@ -34,6 +39,10 @@ pub fn read(value: &str) -> (Vec<Reference>, Read) {
     {
         let found = references.len();
         let mut rest = skip_word(part, vocabulary::AND).unwrap_or(part);
+        if let Some(written) = part.strip_prefix(MISSING) {
+            references.push(Reference::Missing(written.to_owned()));
+            continue;
+        }
         if vocabulary::ALL_BEFORE.starts(rest) && !rest.contains(|c: char| c.is_ascii_digit()) {
             references.push(Reference::AllBefore);
             continue;
@@ -142,6 +151,7 @@ impl Directory {
         for reference in references {
             let (span, written) = match reference {
                 Reference::AllBefore => (Some(0..task), None),
+                Reference::Missing(written) => (None, Some(written)),
                 Reference::Name(name) => match self.names.get(&name.to_lowercase()) {
                     Some(&found) => (Some(found..found + 1), None),
                     None => continue,
@@ -174,7 +184,7 @@ impl Directory {
     fn could_name(&self, number: &Number) -> bool {
         let first = self.first.as_ref();
         match number.unit {
-            Unit::NotWork => false,
+            Unit::NotWork | Unit::Other => false,
             Unit::Code => {
                 number.word == "t"
                     || first.is_some_and(|first| first.word == number.word)

@@ -3,6 +3,7 @@
 use std::collections::{HashMap, HashSet};
 
 use super::{
+    candidate::is_order,
     label::Unit,
     lines::Kind,
     outline::{Form, Outline},
@@ -138,14 +139,17 @@ fn continues(outline: &Outline, series: &Series, index: usize, is_new_number: bo
     }
 }
 
-/// The unnumbered headings of each section that describes the work.
+/// The unnumbered headings of each section that describes the work, and the chapters that are orders.
 fn subsections(outline: &Outline) -> Vec<Series> {
     let mut children: Vec<Vec<usize>> = vec![Vec::new(); outline.nodes.len()];
     for (index, node) in outline.nodes.iter().enumerate() {
         if let (Form::Heading(_), Some(parent)) = (node.form, node.parent)
-            && Some(parent) != outline.title
             && node.role != Role::Aside
-            && matches!(outline.nodes[parent].role, Role::Tasks | Role::Work)
+            && if Some(parent) == outline.title {
+                is_order(&node.label.title) && node.label.title.contains(' ') && node.role != Role::Testing
+            } else {
+                matches!(outline.nodes[parent].role, Role::Tasks | Role::Work)
+            }
         {
             children[parent].push(index);
         }
@@ -168,7 +172,7 @@ fn checklists(outline: &Outline) -> Vec<Series> {
     let mut by_home: Vec<(Option<usize>, Vec<usize>)> = vec![(None, Vec::new())];
     for (index, node) in outline.nodes.iter().enumerate() {
         let roles = || outline.ancestors(index).map(|above| outline.nodes[above].role).chain([node.role]);
-        if node.form != Form::Item
+        if outline.lines[node.lines.start].kind != Kind::Item(None)
             || node.label.tick.is_none()
             || is_nested_item(outline, index)
             || roles().any(|role| role == Role::Aside)
@@ -187,6 +191,12 @@ fn checklists(outline: &Outline) -> Vec<Series> {
         }
     }
     let style = Style { form: Form::Item, unit: None, word: String::new(), depth: 0, boxed: true, ordered: false };
-    let lists = by_home.into_iter().map(|(_, members)| members).filter(|members| !members.is_empty());
+    // Boxes with numbers are a series already.
+    let has_id =
+        |&&member: &&usize| matches!(outline.nodes[member].label.unit(), Some(Unit::Plain | Unit::Code | Unit::Task));
+    let lists = by_home
+        .into_iter()
+        .map(|(_, members)| members)
+        .filter(|members| members.iter().filter(has_id).count() * 2 < members.len());
     lists.map(|members| Series { style: style.clone(), members }).collect()
 }

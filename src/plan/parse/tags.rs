@@ -8,6 +8,8 @@ const CLOSE: &str = "</plan>";
 pub struct Tagged {
     pub text: String,
     pub closed: bool,
+    /// Where in the reply it starts.
+    pub start: usize,
 }
 
 /// The last block in plan tags. A tag in code, or in the middle of a sentence, is only being talked about.
@@ -47,8 +49,8 @@ pub fn find(reply: &str) -> Option<Tagged> {
         Some(from) => (from..close_in_code.unwrap_or(reply.len()), close_in_code.is_some()),
         None => (last?, true),
     };
-    let text = lines::dedent(reply[range].lines());
-    Some(Tagged { text: unfenced(&text).unwrap_or(text) + "\n", closed })
+    let text = lines::dedent(reply[range.clone()].lines());
+    Some(Tagged { text: unfenced(&text).unwrap_or(text) + "\n", closed, start: range.start })
 }
 
 fn opens(before: &str, after: &str) -> bool {

@@ -128,11 +128,13 @@ fn end(outline: &Outline, member: usize, next: Option<usize>) -> usize {
 /// Where the checkbox of the task that starts with `text`, a part of `line`, is or would go.
 fn box_place(at: usize, line: &Line, text: &str) -> Tick {
     let mut column = text.as_ptr() as usize - line.raw.as_ptr() as usize;
-    // In our own headings it follows the number.
-    if let (Kind::Heading(_), Some((number, rest))) = (line.kind, text.split_once(' '))
-        && matches!(label::number(number), Some((_, ".")))
+    // In a heading or a caption it follows the number.
+    if matches!(line.kind, Kind::Heading(_) | Kind::Text)
+        && let Some((_, rest)) = label::number(text.trim_start_matches(|c: char| !c.is_alphanumeric() && c != '['))
+        && let Some(title) =
+            [". ", ": ", ".** ", ":** ", "**: ", " — ", " - "].iter().find_map(|separator| rest.strip_prefix(separator))
     {
-        column += text.len() - rest.trim_start().len();
+        column += text.len() - title.trim_start().len();
     }
     Tick::Box { line: at, column }
 }
@@ -199,7 +201,7 @@ pub fn finish(drafts: Vec<Draft>) -> Result<Vec<PlanTask>, ParseError> {
             dependencies: tasks.into_iter().map(|task| ids[task]).collect(),
             unknown_dependencies: unknown,
             complexity: fields.complexity.or(label.stars).unwrap_or(USUAL_COMPLEXITY),
-            files: distinct(fields.files),
+            files: distinct([fields.files, fields.files_in_prose].concat()),
             check: (!checks.is_empty()).then(|| command::chain(&checks)),
             network: fields.network,
             timeout: fields.timeout,

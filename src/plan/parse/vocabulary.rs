@@ -19,7 +19,10 @@ pub const STATEMENT: List = List("statement");
 pub const PROGRAM: List = List("program");
 pub const AROUND_COMMAND: List = List("around a command");
 pub const PLAN: List = List("plan");
+pub const NOT_A_PLAN: List = List("not a plan");
 pub const REVISED: List = List("revised");
+pub const ABOUT: List = List("about");
+pub const PROGRESS: List = List("progress");
 pub const CHOICE: List = List("choice");
 pub const ALL_BEFORE: List = List("all before");
 pub const AND: List = List("and");
@@ -137,6 +140,12 @@ impl Role {
             ("context", Role::Background),
             ("description", Role::Background),
         ];
-        within(heading, ROLES).unwrap_or(Self::Neutral)
+        let role = within(heading, ROLES).unwrap_or(Self::Neutral);
+        // "Migration plan" is one; "Plan editor" is not.
+        let last =
+            heading.rsplit(char::is_whitespace).find(|word| word.contains(char::is_alphabetic)).unwrap_or_default();
+        let is_plan = matches!(role, Self::Neutral | Self::Work | Self::Background)
+            && List("section: tasks, as last word").has(last);
+        if is_plan { Self::Tasks } else { role }
     }
 }

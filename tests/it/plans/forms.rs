@@ -1,0 +1,219 @@
+//! Which part of a document is its tasks, in each form that plans are written in.
+
+use planwright::plan::{Severity, TaskStatus, TaskType, Template};
+
+use super::*;
+
+/// Documents whose tasks are "Add the store", which is done, and "Use the store".
+pub const FORMS: &[(&str, &str)] = &[
+    ("checkboxes", "- [x] Add the store\n  - in memory\n- [ ] Use the store\n"),
+    ("numbers", "1) ✅ **Add the store**\n2) Use the store\n"),
+    ("a partly ticked list", "# Store\n## Steps\n1. [x] Add the store\n2. Use the store\n"),
+    (
+        "bullets under a heading",
+        "# Store\n## Goals\n1. Speed\n2. Size\n## Tasks\n* Add the store (done)\n* Use the store\n",
+    ),
+    ("paragraphs", "Task 1: Add the store ✓\nKeep it small.\n\nTask 2: Use the store\nEverywhere.\n"),
+    (
+        "bold captions",
+        "# Store\n## Implementation\n**Step 1: Add the store** ✅\n1. a\n2. b\n\n**Step 2: Use the store**\n",
+    ),
+    (
+        "Claude Code",
+        "# Plan\n## Context\n1. Slow\n2. Big\n## Changes\n### 1. Add the store — DONE\n### 2. Use the store\n## Verification\n1. Run it\n2. Open it\n3. Check it\n",
+    ),
+    (
+        "unnumbered headings",
+        "# Store\n## Changes\n### Add the store ✅\ntext\n### Use the store\ntext\n### Notes\ntext\n",
+    ),
+    (
+        "Cursor",
+        "---\nname: Store\ntodos:\n  - id: a\n    content: \"Add the store\"\n    status: completed\n  - id: b\n    content: >-\n      Use the\n      store\n    status: in_progress\n---\n## Steps\n1. Something else\n",
+    ),
+    (
+        "Kiro",
+        "# Implementation Plan\n\n- [x] 1. Add the store\n- [x] 1.1 Types\n  - _Requirements: 1.1_\n\n- [-] 2. Use the store\n  - [ ]* 2.1 Test it\n",
+    ),
+    (
+        "spec-kit",
+        "# Tasks: Store\n## Phase 1: Setup\n- [X] T001 [P] Add the store\n## Phase 2: Story\n### Tests\n- [ ] T002 [P] [US1] Use the store\n## Validation Checklist\n- [x] All have paths\n",
+    ),
+    (
+        "OpenSpec",
+        "## 1. Core\n- [x] 1.1 Add the store\n## 2. Acceptance\n- [ ] 2.1 Use the store\n  - [ ] 2.1.1 Here\n",
+    ),
+    (
+        "ExecPlan",
+        "# Store\n## Progress\n- [x] (2025-01-02 10:00Z) Add the store\n- [ ] Use the store\n## Plan of Work\n### Milestone 1: A\n### Milestone 2: B\n",
+    ),
+    (
+        "superpowers",
+        "# Store Plan\n### Task 1: Add the store\n- [x] **Step 1: Test**\n- [x] **Step 2: Code**\n### Task 2: Use the store\n- [x] **Step 1: Test**\n- [ ] **Step 2: Code**\n",
+    ),
+    (
+        "humanlayer",
+        "# Store\n## Phase 1: Add the store\n### Changes Required:\n#### 1. A\n#### 2. B\n### Success Criteria:\n- [x] Builds\n## Phase 2: Use the store\n### Overview\ntext\n## Future work\n### Phase 3: Shard it\n",
+    ),
+    (
+        "a table",
+        "# Store\n## Milestones\n| # | Task | Status |\n|---|---|---|\n| 1 | Add the store | complete |\n| 2 | Use the store | pending |\n",
+    ),
+    (
+        "German",
+        "Speicher\n========\n\n## Schritt 1: Add the store (erledigt)\n## Schritt 2: Use the store\n## Risiken\n1. Keine Zeit\n",
+    ),
+    (
+        "Chinese",
+        "# 存储\n## 背景\n1、很慢\n2、很大\n## 实施步骤\n### 第一步：Add the store ✅\n### 第二步：Use the store\n",
+    ),
+    ("an unknown language", "# Hifadhi\n## Hatua 1: Add the store ✅\n## Hatua 2: Use the store\n"),
+    ("JSON", r#"{"tasks": [{"title": "Add the store", "status": "Completed"}, {"title": "Use the store"}]}"#),
+];
+
+#[test]
+fn every_form_gives_its_tasks_and_their_statuses() {
+    for (form, text) in FORMS {
+        let tasks = parse(text).tasks;
+        assert_eq!(titles(&tasks), ["Add the store", "Use the store"], "{form}");
+        assert_eq!([&tasks[0].status, &tasks[1].status], [&TaskStatus::Completed, &TaskStatus::Pending], "{form}");
+        assert_eq!(dependencies(&tasks), [vec![], vec![1]], "{form}");
+    }
+}
+
+#[test]
+fn our_form_fills_every_field_and_keeps_the_rest() {
+    let plan = document(RATES);
+    assert_eq!((plan.title.as_str(), plan.name.as_str()), ("Cache the exchange rates", "cache-exchange-rates"));
+    assert_eq!(plan.description, "Fetch each rate at most once an hour.");
+    assert_eq!(plan.context, "- `rates.py` calls the API on every conversion.");
+    assert_eq!(
+        (plan.risks[0].severity, plan.risks[0].description.as_str()),
+        (Severity::High, "A stale rate after midnight.")
+    );
+    assert_eq!(plan.validation, ["python3 -m unittest"]);
+    assert_eq!(plan.other_text(), "## Analysis\nA file cache was considered and dropped.");
+    let [first, second, _] = &plan.tasks[..] else { panic!("{:?}", plan.tasks) };
+    assert_eq!(
+        (first.description.as_str(), &first.task_type),
+        ("A small class with an injected clock.", &TaskType::Create)
+    );
+    assert_eq!(second.files, ["rates.py", "tests/**"]);
+    assert_eq!(second.check.as_deref(), Some("python3 -m unittest tests.test_rates"));
+    assert_eq!((first.network, second.network, second.timeout), (false, true, Some(1200)));
+    assert_eq!(dependencies(&plan.tasks), [vec![], vec![1], vec![2]]);
+}
+
+#[test]
+fn in_our_form_a_task_may_be_called_anything() {
+    let names = [
+        "Risks",
+        "Validation",
+        "Context",
+        "Option 2: use Redis",
+        "Why is it slow?",
+        "`__init__.py`",
+        "__main__.py",
+        "2.0 release notes",
+    ];
+    for fields in ["", "- Depends on: none\n"] {
+        let tasks: String =
+            names.iter().zip(1..).map(|(name, n)| format!("### {n}. {name}\n1. one\n2. two\n{fields}")).collect();
+        assert_eq!(titles(&parse(&format!("# P\n## Tasks\n{tasks}")).tasks), names);
+    }
+}
+
+#[test]
+fn documents_that_list_no_work_have_no_tasks() {
+    let documents = [
+        "",
+        "Just a thought.\n",
+        "# Design\n## Goals\n- Add speed\n## Decisions\n### Decision 1: Files\n### Decision 2: JSON\n## Open questions\n1. Add a lock\n",
+        "# Tools\nThe tools of the program.\n## 1. `read`\nReads the file.\n## 2. `write`\nWrites the file.\n",
+        "# Notes\n```\n1. Add this\n2. Add that\n```\n<!--\n- [ ] hidden\n-->\n",
+        "1. Which database do you use?\n2. Is downtime acceptable?\n",
+    ];
+    for text in documents {
+        assert_eq!(titles(&parse(text).tasks), [""; 0], "{text}");
+    }
+}
+
+#[test]
+fn a_file_as_people_save_it_gives_the_same_plan() {
+    let bold = |text: &str| {
+        ["Type", "Files", "Check", "Depends on"]
+            .iter()
+            .fold(text.to_owned(), |text, name| text.replace(&format!("- {name}:"), &format!("- **{name}:**")))
+    };
+    let fields = |text: &str, mark: &str| {
+        ["T", "C", "D", "F", "N", "("]
+            .iter()
+            .fold(text.to_owned(), |text, start| text.replace(&format!("\n- {start}"), &format!("\n{mark}{start}")))
+    };
+    let variants = [
+        RATES.replace('\n', "\r\n"),
+        RATES.replace('\n', "\r"),
+        format!("\u{feff}{RATES}"),
+        RATES.replace('\n', "  \n"),
+        RATES.replace('\n', "\n\n"),
+        RATES.trim_end().to_owned(),
+        fields(RATES, "* "),
+        fields(RATES, "+\t"),
+        fields(RATES, "• "),
+        fields(RATES, "  - "),
+        bold(RATES),
+        bold(RATES).replace(":**", "**:"),
+        RATES.replace("Check:", "check:").replace("Depends on:", "DEPENDS ON :").replace("## Tasks", "## TASKS:"),
+    ];
+    for variant in variants {
+        assert_eq!(all_fields(&parse(&variant)), all_fields(&parse(RATES)), "{variant:?}");
+    }
+}
+
+#[test]
+fn names_are_short_and_safe_in_any_script() {
+    let name = |title: &str| document(&format!("# {title}\n1. Do it\n")).name;
+    assert_eq!(name("Plan: Add a retry budget to the HTTP client"), "add-retry-budget-http");
+    assert_eq!(name("../../etc/passwd: \"fix\" it?"), "etc-passwd-fix");
+    assert_eq!(name("Кэшировать курсы валют"), "кэшировать-курсы-валют");
+    assert_eq!(name("दरें कैश करें"), "दरें-कैश-करें");
+    assert_eq!(name(&"缓存".repeat(200)).len(), 60);
+    assert_eq!(document("???").name, "plan");
+    let untitled = PlanDocument::new(
+        parse("1. Do it\n"),
+        "/p".into(),
+        None,
+        "please speed up the build".into(),
+        chrono::Utc::now(),
+    );
+    assert_eq!(untitled.name, "speed-up-build");
+}
+
+#[test]
+fn the_built_in_templates_are_plans_with_checks() {
+    let templates = Template::built_in();
+    assert_eq!(templates.len(), 6);
+    for template in templates {
+        let tasks = parse(&template.markdown).tasks;
+        assert!(tasks.len() > 1 && tasks.iter().all(|task| task.check.is_some()), "{}", template.name);
+        assert!(!template.description.is_empty() && template.markdown.starts_with("# "));
+    }
+    assert_eq!(
+        Template::from_markdown("release", "\u{feff}# Release\r\n\r\nCut a release.\r\n").description,
+        "Cut a release."
+    );
+}
+
+#[test]
+fn the_example_in_the_manual_is_a_sound_plan() {
+    let page = include_str!("../../../docs/plan-format.md");
+    let plan = document(page.split("```markdown\n").nth(1).unwrap().split("```").next().unwrap());
+    assert_eq!(plan.tasks.len(), 2);
+    assert_eq!(plan::lint(&plan, &|_| true), []);
+    for limit in [
+        format!("{} MB", plan::MAX_BYTES >> 20),
+        format!("{},000", plan::MAX_TASKS / 1000),
+        plan::MAX_NESTING.to_string(),
+    ] {
+        assert!(page.contains(&format!("| {limit} |")), "{limit}");
+    }
+}
