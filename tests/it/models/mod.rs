@@ -1,6 +1,8 @@
 //! Models: the five wire formats, failures, the first run and the local provider.
 
 mod failures;
+mod first_run;
+mod local;
 mod recordings;
 mod requests;
 mod rules;

@@ -105,6 +105,14 @@ impl Person {
     pub fn absent() -> Self {
         Self::default()
     }
+
+    pub fn agreeing() -> Self {
+        Self { yes: true, ..Self::default() }
+    }
+
+    pub fn answering(answers: &[&str]) -> Self {
+        Self { answers: Some(Mutex::new(answers.iter().map(ToString::to_string).collect())), ..Self::default() }
+    }
 }
 
 #[async_trait]
