@@ -5,6 +5,7 @@ use std::{
     io::{self, ErrorKind, Read, Write},
     os::unix::fs::{MetadataExt, OpenOptionsExt, PermissionsExt, fchown},
     path::{Component, Path, PathBuf},
+    time::{Duration, UNIX_EPOCH},
 };
 
 use rustix::{
@@ -120,6 +121,7 @@ pub(super) fn replace(
         if (new.uid(), new.gid()) != (old.uid(), old.gid()) {
             fchown(&*file, Some(old.uid()), Some(old.gid()))?;
         }
+        outdate_bytecode(path, file, old)?;
         // Without this, a power cut can leave the name on a file whose bytes never reached the disk.
         rustix::fs::fsync(&*file)?;
     }
@@ -127,6 +129,18 @@ pub(super) fn replace(
         file.set_permissions(Permissions::from_mode(mode & 0o7777))?;
     }
     temporary.persist(path).map(drop).map_err(|failure| failure.error)
+}
+
+/// Python trusts its bytecode while the source keeps its size and the whole second of its time, so a check right
+/// after a quick edit would run the old code. Such a source is dated to the next second.
+fn outdate_bytecode(path: &Path, new: &File, old: &Metadata) -> io::Result<()> {
+    if path.extension().is_none_or(|ending| ending != "py") || !path.with_file_name("__pycache__").is_dir() {
+        return Ok(());
+    }
+    match u64::try_from(old.mtime() - new.metadata()?.mtime()) {
+        Ok(..10) => new.set_modified(UNIX_EPOCH + Duration::from_secs(old.mtime().unsigned_abs() + 1)),
+        _ => Ok(()),
+    }
 }
 
 /// Puts a symbolic link in the place of whatever file or link is there.

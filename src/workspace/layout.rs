@@ -1,13 +1,15 @@
 //! What a project's folders are for: repositories, and the caches that tools can make again.
 
 use std::{
+    collections::BTreeMap,
     ffi::OsStr,
     path::{Path, PathBuf},
 };
 
 use ignore::gitignore::Gitignore;
+use parking_lot::Mutex;
 
-use super::disk::resolve;
+use super::disk::{hash_file, resolve};
 use crate::config::Home;
 
 const VERSION_CONTROL: &[&str] = &[".git", ".hg", ".jj", ".svn"];
@@ -56,10 +58,17 @@ pub(super) fn is_cache_folder(folder: &Path) -> bool {
 /// repository of dot files that ignores `*`, a project is simply outside git.
 pub(super) fn repository_of(folder: &Path) -> Option<&Path> {
     let top = folder.ancestors().find(|above| above.join(".git").exists())?;
-    let ignores =
-        |above: &Path| Gitignore::new(above.join(".gitignore")).0.matched_path_or_any_parents(folder, true).is_ignore();
-    let ignored = folder.ancestors().skip(1).take_while(|above| above.starts_with(top)).any(ignores);
+    let between = folder.ancestors().skip(1).take_while(|above| above.starts_with(top));
+    let ignored = between.map(|above| above.join(".gitignore")).any(|rules| ignores(rules, folder));
     (!ignored).then_some(top)
+}
+
+/// Every snapshot asks this, and compiling the rules takes longer than the snapshot, so answers are remembered.
+fn ignores(rules: PathBuf, folder: &Path) -> bool {
+    static ANSWERS: Mutex<BTreeMap<([u8; 32], PathBuf, PathBuf), bool>> = Mutex::new(BTreeMap::new());
+    let Ok(Some(hash)) = hash_file(&rules) else { return false };
+    let judge = || Gitignore::new(&rules).0.matched_path_or_any_parents(folder, true).is_ignore();
+    *ANSWERS.lock().entry((hash.into(), rules.clone(), folder.into())).or_insert_with(judge)
 }
 
 /// The folders of planwright's data that a walk from `root` must not enter.

@@ -7,12 +7,17 @@ use std::{
 
 use ignore::WalkBuilder;
 
-use super::layout::{is_cache_folder, is_version_control, own_folders, repository_of};
+use super::{
+    disk::resolve,
+    layout::{is_cache_folder, is_version_control, own_folders, repository_of},
+};
 use crate::config::Home;
 
-/// A walk from `start`, which is entered even if it is ignored. It follows no links and leaves out planwright's data.
+/// A walk from `start`, which is entered even if it is ignored. It follows no links and leaves out planwright's folders.
 pub fn walker(start: &Path, workspace: &Path, home: &Home) -> WalkBuilder {
-    configure(start, start != workspace, own_folders(home, start))
+    let mut left_out = own_folders(home, start);
+    left_out.extend(resolve(&home.config));
+    configure(start, start != workspace, left_out)
 }
 
 fn configure(start: &Path, below_root: bool, left_out: Vec<PathBuf>) -> WalkBuilder {

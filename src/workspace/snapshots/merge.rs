@@ -1,7 +1,8 @@
 //! Works out what undoing or applying steps would do to today's files.
 
 use std::{
-    collections::BTreeMap,
+    collections::{BTreeMap, HashMap},
+    os::unix::fs::MetadataExt,
     path::{Path, PathBuf},
 };
 
@@ -40,7 +41,9 @@ impl Snapshots {
         let store = self.open()?;
         let mut merger =
             Merger { snapshots: self, store: &store, direction, planned: BTreeMap::new(), result: Merge::default() };
-        for (path, mut history) in stretches(steps) {
+        let paths = stretches(steps);
+        merger.refuse_aliases(paths.keys().copied());
+        for (path, mut history) in paths {
             if direction == Direction::Undo {
                 history.reverse();
                 history.iter_mut().for_each(|stretch| std::mem::swap(&mut stretch.from, &mut stretch.to));
@@ -127,6 +130,19 @@ impl Merger<'_> {
             self.plan(path, today, merged, ignored);
         }
         Ok(())
+    }
+
+    /// Where the file system ignores letter case, both names of a file renamed from `a` to `A` are one file, and
+    /// removing the one would remove the other.
+    fn refuse_aliases<'p>(&mut self, paths: impl Iterator<Item = &'p Path>) {
+        let inode = |path: &Path| self.snapshots.root.join(path).symlink_metadata().ok().map(|there| there.ino());
+        let mut spellings = HashMap::new();
+        for path in paths {
+            let other = spellings.insert(path.to_string_lossy().to_lowercase(), path);
+            if other.and_then(inode).is_some_and(|other| Some(other) == inode(path)) {
+                self.result.conflicts.push(path.display().to_string());
+            }
+        }
     }
 
     fn plan(&mut self, path: &Path, before: Option<Entry>, after: Option<Entry>, ignored: bool) {

@@ -93,15 +93,15 @@ impl Scan<'_> {
             return Err(SnapshotError::too_large(self.root, format!("more than {} files", self.limits.files)));
         }
 
-        let (ignore_file, is_repository, rules_moved) = if self.closing {
-            let moved = named(IGNORE_FILE).is_some_and(|file| !file.is_unchanged());
-            (old.and_then(|old| old.ignore_file), old.is_some_and(|old| old.is_repository), moved)
-        } else {
-            (self.ignore_file(&absolute, named(IGNORE_FILE), old)?, named(".git").is_some(), false)
+        let written = self.ignore_file(&absolute, named(IGNORE_FILE), old)?;
+        let (ignore_file, is_repository) = match self.closing {
+            true => (old.and_then(|old| old.ignore_file), old.is_some_and(|old| old.is_repository)),
+            false => (written, named(".git").is_some()),
         };
         let rules = above.rules.enter(path, ignore_file, is_repository);
         let judged = old.is_some_and(|old| old.rules == rules.fingerprint);
-        let tracks_caches = above.tracks_caches && !rules_moved;
+        // A command that writes rules and fills a cache, as project generators do, has surely ignored that cache.
+        let tracks_caches = above.tracks_caches && written == ignore_file;
         let place = Place { path, depth: above.depth + 1, rules, judged, tracks_caches };
 
         let below = found.iter().filter(|it| it.stamp.kind() == FileType::Directory).count();

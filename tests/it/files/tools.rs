@@ -1,0 +1,168 @@
+//! Reading and writing files, as the model does.
+
+use std::fs;
+
+use planwright::{
+    protocol::{AppMode, FileChangeKind},
+    safety::Access,
+    tools::files,
+};
+use serde_json::json;
+
+use super::desk::Desk;
+
+#[test]
+fn plan_mode_offers_only_the_reading_tools() {
+    let tools = files::tools(&Desk::with("").home);
+    let offered =
+        |mode| tools.iter().filter(|tool| tool.offered(mode)).map(|tool| &*tool.spec().name).collect::<Vec<_>>();
+    assert_eq!(offered(AppMode::Plan), ["read_file", "ls", "glob", "grep"]);
+    assert_eq!(offered(AppMode::Chat).len(), 9);
+}
+
+#[test]
+fn a_file_reads_the_same_however_it_was_saved() {
+    let desk = Desk::with(r"printf 'a\nb\n' > plain; printf '\xEF\xBB\xBFa\r\nb\r\n' > windows; : > empty");
+    let plain = desk.call("read_file", json!({"path": "plain"}));
+    assert_eq!((&*plain.content, &*plain.summary), ("a\nb\n", "2 lines"));
+    assert_eq!(desk.call("read_file", json!({"path": "windows"})), plain);
+    assert_eq!(desk.call("read_file", json!({"path": "empty"})).summary, "empty");
+}
+
+#[test]
+fn a_long_file_is_read_a_window_at_a_time() {
+    let desk = Desk::with("seq 100000 > numbers; printf 'a\nb' > short");
+    let read = |arguments| desk.call("read_file", arguments).content;
+    assert!(
+        read(json!({"path": "numbers"}))
+            .ends_with("\n2000\n[Showing lines 1-2000 of 100000. Use offset 2001 for more.]")
+    );
+    assert!(
+        read(json!({"path": "numbers", "offset": 70000, "limit": 2}))
+            .starts_with("70000\n70001\n[Showing lines 70000-70001 ")
+    );
+    assert_eq!(read(json!({"path": "numbers", "offset": 100000})), "100000\n");
+    assert!(read(json!({"path": "short", "limit": 1})).contains("lines 1-1 of 2"));
+    assert!(desk.failure("read_file", json!({"path": "short", "offset": 3})).contains("it has 2 lines"));
+}
+
+#[test]
+fn of_one_huge_line_the_model_gets_head_and_tail() {
+    let desk = Desk::with("");
+    fs::write(desk.root.join("huge"), ["HEAD", &"x".repeat(50 << 20), "TAIL\nnext\n"].concat()).unwrap();
+    let text = desk.call("read_file", json!({"path": "huge"})).content;
+    assert!(text.len() < 5000 && text.starts_with("HEADxx") && text.ends_with("xxTAIL\nnext\n"), "{text}");
+    assert!(text.contains("bytes of this line left out"));
+}
+
+#[test]
+fn images_are_attached_and_what_is_not_text_is_refused() {
+    let desk = Desk::with(
+        r"printf '\x89PNG\r\n\x1A\n\0' > shot.jpg; printf 'a\0b' > data; mkfifo pipe; mkdir src; : > README.md",
+    );
+    let image = &desk.call("read_file", json!({"path": "shot.jpg"})).images[0];
+    assert_eq!((&*image.media_type, &*image.data), ("image/png", "iVBORw0KGgoA"));
+    for (path, reason) in
+        [("data", "binary"), ("pipe", "a pipe"), ("src", "Use ls"), ("nothing", "no such"), ("readme.m", "README.md")]
+    {
+        let message = desk.failure("read_file", json!({"path": path}));
+        assert!(message.starts_with(path) && message.contains(reason), "{message}");
+    }
+    assert!(desk.failure("write_file", json!({"path": "pipe", "content": "x"})).contains("a pipe"));
+}
+
+#[test]
+fn an_edit_keeps_the_mode_and_the_links() {
+    let desk = Desk::with("echo one > run.sh; chmod 751 run.sh; ln -s run.sh link; echo one > twin; ln twin other");
+    let mut expected = desk.picture();
+    for name in ["run.sh", "twin", "other"] {
+        expected.get_mut(std::path::Path::new(name)).unwrap().1 = "1\n".into();
+    }
+    let diff = desk.call("edit_file", json!({"path": "link", "old": "one", "new": "1"})).diff.unwrap();
+    desk.call("edit_file", json!({"path": "twin", "old": "one", "new": "1"}));
+    assert_eq!((&*diff.path, &*diff.patch), ("run.sh", "@@ -1 +1 @@\n-one\n+1\n"));
+    assert_eq!(desk.picture(), expected);
+}
+
+#[test]
+fn a_file_that_changed_since_it_was_read_must_be_read_again() {
+    let desk = Desk::with("echo one > file");
+    desk.call("read_file", json!({"path": "file"}));
+    desk.call("edit_file", json!({"path": "file", "old": "one", "new": "two"}));
+    desk.call("edit_file", json!({"path": "./file", "old": "two", "new": "three"}));
+    desk.sh("echo mine >> file");
+    let arguments = json!({"path": "file", "old": "three", "new": "four", "content": "four"});
+    for tool in ["edit_file", "write_file", "delete_file"] {
+        assert!(desk.failure(tool, arguments.clone()).contains("changed since you read it"));
+    }
+    desk.call("read_file", json!({"path": "file"}));
+    desk.call("edit_file", arguments);
+    assert_eq!(desk.read("file"), "four\nmine\n");
+}
+
+#[test]
+fn a_preview_shows_the_diff_and_changes_nothing() {
+    let desk = Desk::with("");
+    let prepared = desk.prepare("write_file", json!({"path": "a/b/new.txt", "content": "x\n"})).unwrap();
+    let preview = prepared.preview.as_ref().unwrap()().unwrap();
+    assert_eq!((preview.kind, desk.has("a")), (FileChangeKind::Created, false));
+    assert_eq!(desk.run(prepared).unwrap().diff, Some(preview));
+    assert_eq!(desk.read("a/b/new.txt"), "x\n");
+}
+
+#[test]
+fn the_gate_is_told_where_a_path_really_leads() {
+    let desk =
+        Desk::with("mkdir -p ../away/deep; ln -s ../away/deep out; ln -s ../away/missing dangling; ln -s loop loop");
+    let access = |tool, path| desk.prepare(tool, json!({"path": path, "content": ""})).unwrap().access;
+    assert_eq!(access("write_file", "dangling"), Access::Edit(desk.top.join("away/missing")));
+    assert_eq!(access("write_file", "out/../x"), Access::Edit(desk.top.join("away/x")));
+    assert_eq!(access("read_file", "missing/../out/x"), Access::Read(desk.top.join("away/deep/x")));
+    assert_eq!(access("delete_file", "out"), Access::Edit(desk.root.join("out")));
+    assert!(desk.failure("read_file", json!({"path": "loop"})).contains("symbolic links"));
+}
+
+#[test]
+fn a_link_made_while_the_user_decides_is_not_followed() {
+    let desk = Desk::with("mkdir src ../away");
+    let prepared = desk.prepare("write_file", json!({"path": "src/a", "content": "x"})).unwrap();
+    desk.sh("rmdir src; ln -s ../away src");
+    assert!(desk.run(prepared).is_err() && !desk.has("../away/a"));
+}
+
+#[test]
+fn in_a_copy_the_originals_paths_mean_the_copy_and_no_link_leads_out() {
+    let mut desk =
+        Desk::with("mkdir ../original; echo theirs > ../original/a; echo ours > a; ln -s ../original/a back");
+    desk.context.original = Some(desk.top.join("original"));
+    assert_eq!(desk.call("read_file", json!({"path": desk.top.join("original/a")})).content, "ours\n");
+    assert!(desk.failure("write_file", json!({"path": "back", "content": ""})).contains("out of the copy"));
+    assert_eq!(desk.read("../original/a"), "theirs\n");
+}
+
+#[test]
+fn deleting_takes_a_file_a_link_or_an_empty_folder() {
+    let desk = Desk::with("mkdir full; echo x > full/a; ln -s full link");
+    desk.call("create_directory", json!({"path": "made/deep"}));
+    assert_eq!(desk.call("ls", json!({})).content, "full/\nlink -> full\nmade/\n");
+    assert!(desk.failure("delete_file", json!({"path": "full"})).contains("not empty"));
+    for path in ["link/", "made/deep", "full/a"] {
+        desk.call("delete_file", json!({"path": path}));
+    }
+    assert_eq!(desk.sh("find . | sort"), ".\n./full\n./made\n");
+}
+
+#[test]
+fn python_never_runs_the_bytecode_of_the_version_before_an_edit() {
+    let desk = Desk::with("echo 'print(0)' > module.py");
+    if desk.sh("command -v python3 || true").is_empty() {
+        return println!("skipped: there is no python3");
+    }
+    for number in 0..3 {
+        assert_eq!(desk.sh("PYTHONDONTWRITEBYTECODE= python3 -c 'import module'"), format!("{number}\n"));
+        desk.call(
+            "edit_file",
+            json!({"path": "module.py", "old": number.to_string(), "new": (number + 1).to_string()}),
+        );
+    }
+}
