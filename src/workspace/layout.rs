@@ -65,7 +65,8 @@ pub(super) fn repository_of(folder: &Path) -> Option<&Path> {
 
 /// Every snapshot asks this, and compiling the rules takes longer than the snapshot, so answers are remembered.
 fn ignores(rules: PathBuf, folder: &Path) -> bool {
-    static ANSWERS: Mutex<BTreeMap<([u8; 32], PathBuf, PathBuf), bool>> = Mutex::new(BTreeMap::new());
+    type Question = ([u8; 32], PathBuf, PathBuf);
+    static ANSWERS: Mutex<BTreeMap<Question, bool>> = Mutex::new(BTreeMap::new());
     let Ok(Some(hash)) = hash_file(&rules) else { return false };
     let judge = || Gitignore::new(&rules).0.matched_path_or_any_parents(folder, true).is_ignore();
     *ANSWERS.lock().entry((hash.into(), rules.clone(), folder.into())).or_insert_with(judge)

@@ -2,7 +2,6 @@
 
 use std::io::{self, BufRead, BufReader, Read, Seek};
 
-use base64::Engine;
 use bstr::ByteSlice;
 use serde::Deserialize;
 use serde_json::Value;
@@ -12,25 +11,14 @@ use super::{
 };
 use crate::{
     config::Home,
-    protocol::Image,
     safety::ToolExecutionContext,
-    tools::{Call, Output, Prepared, ToolError, parse_arguments},
+    tools::{Call, Output, Prepared, ToolError, parse_arguments, web::image},
     workspace::{BOM, is_binary, open_regular},
 };
 
 const DEFAULT_LINES: usize = 2000;
 /// Of a longer line, this much of the start and of the end is shown.
 const LINE_EDGE: usize = 2000;
-/// In Base64 this is the 5 MB that the strictest vendor takes.
-const MAX_IMAGE_BYTES: u64 = 3_750_000;
-/// The formats that all vendors take: a media type, and the bytes at an offset that tell it.
-const IMAGES: &[(&str, usize, &[u8])] = &[
-    ("image/png", 0, b"\x89PNG\r\n\x1A\n"),
-    ("image/jpeg", 0, b"\xFF\xD8\xFF"),
-    ("image/gif", 0, b"GIF87a"),
-    ("image/gif", 0, b"GIF89a"),
-    ("image/webp", 8, b"WEBPVP8"),
-];
 
 #[derive(Deserialize)]
 struct Arguments {
@@ -63,15 +51,14 @@ fn read(target: &Target, window: &Window, call: &Call) -> io::Result<Output> {
     }
     let mut reader = BufReader::with_capacity(64 << 10, file);
     let start = reader.fill_buf()?;
-    let image = IMAGES.iter().find(|(_, at, magic)| start.get(*at..).is_some_and(|rest| rest.starts_with(magic)));
-    if let Some((media_type, ..)) = image {
-        if size > MAX_IMAGE_BYTES {
+    if let Some(media_type) = image::media_type(start) {
+        if size > image::MAX_BYTES as u64 {
+            let limit = image::MAX_BYTES;
             return Err(io::Error::other(format!(
-                "this image has {size} bytes, and the limit is {MAX_IMAGE_BYTES}. Make a smaller copy"
+                "this image has {size} bytes, and the limit is {limit}. Make a smaller copy"
             )));
         }
-        let data = base64::engine::general_purpose::STANDARD.encode(rest_of(reader, size)?);
-        let images = vec![Image { media_type: (*media_type).into(), data }];
+        let images = Vec::from_iter(image::from_bytes(&rest_of(reader, size)?));
         return Ok(Output { images, ..Output::new(format!("{} ({media_type}, {size} bytes)", target.shown), "image") });
     }
     if is_binary(start) {
