@@ -72,6 +72,12 @@ fn watch_signals() -> io::Result<PipeReader> {
         // SAFETY: the handler only stores a flag and writes to a pipe.
         unsafe { libc::signal(signal, on_signal as *const () as libc::sighandler_t) };
     }
+    // SAFETY: the set is initialised before it is used. A blocked signal is inherited, and would never arrive.
+    unsafe {
+        let mut none = std::mem::zeroed();
+        libc::sigemptyset(&raw mut none);
+        libc::sigprocmask(libc::SIG_SETMASK, &raw const none, std::ptr::null_mut());
+    }
     Ok(reader)
 }
 

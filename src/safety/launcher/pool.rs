@@ -12,6 +12,7 @@ use std::{
     path::PathBuf,
     process::{self, Command, Stdio},
     sync::{Arc, Weak},
+    time::Duration,
 };
 
 use parking_lot::Mutex;
@@ -24,6 +25,8 @@ use crate::safety::sandbox::Filter;
 
 /// More idle keepers than this would only hold memory.
 const MAX_IDLE: usize = 4;
+/// A keeper that takes longer to go, for a process stuck in the kernel, is left to finish alone.
+const LAST_WAIT: Duration = Duration::from_secs(2);
 
 /// The variables that any launcher hides, for the one child that is started without a launcher at hand.
 static EVER_HIDDEN: Mutex<BTreeSet<String>> = Mutex::new(BTreeSet::new());
@@ -43,7 +46,7 @@ pub struct Pool {
     hidden_variables: Vec<String>,
     idle: Mutex<Vec<Keeper>>,
     /// Keepers that were told to go, until they can be reaped.
-    retired: Mutex<Vec<process::Child>>,
+    retired: Mutex<Vec<Keeper>>,
     writers: Mutex<Vec<Weak<UnixStream>>>,
     temp: Mutex<Option<tempfile::TempDir>>,
 }
@@ -62,7 +65,7 @@ impl Pool {
 
     /// Hands the job to an idle keeper, or to a new one.
     pub fn assign(&self, job: Job, stdio: [BorrowedFd<'_>; 3], writes: bool) -> io::Result<Keeper> {
-        self.retired.lock().retain_mut(|process| matches!(process.try_wait(), Ok(None)));
+        self.retired.lock().retain_mut(|keeper| matches!(keeper.process.try_wait(), Ok(None)));
         let filter = job.profile.as_ref().and_then(|profile| profile.filter);
         let order = Order::Run(Box::new(job));
         let keeper = loop {
@@ -114,7 +117,7 @@ impl Pool {
         self.forget_writer(&keeper);
         // If it cannot be told, it is gone already.
         let _ = wire::send(&keeper.socket, &Order::Retire, &[]);
-        self.retired.lock().push(keeper.process);
+        self.retired.lock().push(keeper);
     }
 
     fn forget_writer(&self, keeper: &Keeper) {
@@ -150,12 +153,17 @@ impl Pool {
 impl Drop for Pool {
     /// Waits for the keepers, so that nothing is left running when planwright exits in good order.
     fn drop(&mut self) {
-        let idle = std::mem::take(self.idle.get_mut());
-        for keeper in &idle {
-            let _ = keeper.socket.shutdown(Shutdown::Both);
+        let keepers: Vec<_> = self.idle.get_mut().drain(..).chain(self.retired.get_mut().drain(..)).collect();
+        for keeper in &keepers {
+            let _ = keeper.socket.shutdown(Shutdown::Write);
+            let _ = keeper.socket.set_read_timeout(Some(LAST_WAIT));
         }
-        for mut process in idle.into_iter().map(|keeper| keeper.process).chain(self.retired.get_mut().drain(..)) {
-            let _ = process.wait();
+        for mut keeper in keepers {
+            // Its end of the socket closes as it exits.
+            let closed = io::copy(&mut &*keeper.socket, &mut io::sink());
+            if !closed.is_err_and(|error| error.kind() == io::ErrorKind::WouldBlock) {
+                let _ = keeper.process.wait();
+            }
         }
     }
 }

@@ -23,6 +23,7 @@ const FILE_ERRORS: &[&str] = &[
     "eperm",
     "erofs",
     "readonly database",
+    "could not lock config file",
 ];
 
 /// How programs put a failed look-up or connection, in lower case.
@@ -49,6 +50,7 @@ const NETWORK_ERRORS: &[&str] = &[
     "connect eacces",
     "listen eacces",
     "socket.py",
+    "no matching distribution",
 ];
 
 const PROTECTED: &[&str] = &[".git/config", ".git/hooks", PROJECT_FOLDER];
@@ -84,6 +86,10 @@ pub struct Evidence<'a> {
 impl Evidence<'_> {
     pub fn denial(&self) -> Option<Denial> {
         self.profile.filter?;
+        // git rewrites its config whenever it deletes a branch, and does without if it cannot.
+        if self.succeeded && self.output.contains("warning: update of config-file failed") {
+            return None;
+        }
         let lines: Vec<_> = self.output.lines().collect();
         let lower = self.output.to_ascii_lowercase();
         self.refused(&lower).or_else(|| {
@@ -103,8 +109,7 @@ impl Evidence<'_> {
             Refusal::Connection(address) if !self.succeeded || complained || offline => {
                 Some(network(format!("connecting to {address}")))
             }
-            Refusal::Network
-                if offline || !self.succeeded && self.profile.network == Network::Closed && output.is_empty() =>
+            Refusal::Network if offline || !self.succeeded && output.is_empty() =>
             {
                 Some(network("using the network".into()))
             }
@@ -203,7 +208,7 @@ fn is_tool_message(line: &str, command: &str) -> bool {
     line.split_once(": ").is_some_and(|(speaker, _)| {
         let speaker = speaker.rsplit('/').next().unwrap_or(speaker);
         matches!(speaker, "bash" | "sh" | "error" | "fatal")
-            || command.split([' ', ';', '|', '&', '(', '\n']).any(|word| word == speaker)
+            || command.split([' ', ';', '|', '&', '(', '\n', '\'', '"']).any(|word| word == speaker)
     })
 }
 

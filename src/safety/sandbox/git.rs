@@ -7,8 +7,11 @@ use std::{
 
 use super::profile::existing;
 
-/// What `git init` writes, and who the user is. None of these names a program, a file or an address.
+/// What `git init` writes, who the user is, and what branches track. None of these names a program.
 const HARMLESS_SETTINGS: &[&str] = &[
+    "branch.merge",
+    "branch.remote",
+    "branch.vscode-merge-base",
     "core.bare",
     "core.filemode",
     "core.ignorecase",
@@ -50,20 +53,54 @@ fn linked(top: &Path, dot_git: &Path) -> Option<PathBuf> {
 pub fn weighty_settings(config: &[u8]) -> Vec<(&[u8], &[u8])> {
     // A continued line could pass a section's heading off as a value, or the other way round.
     let continued = config.windows(2).any(|pair| matches!(pair, b"\\\n" | b"\\\r"));
-    let mut section: &[u8] = b"";
+    let (mut heading, mut section): (&[u8], _) = (b"", None);
     let mut kept = Vec::new();
     for line in config.split(|byte| *byte == b'\n').map(<[u8]>::trim_ascii).filter(|line| !line.is_empty()) {
-        if let Some(heading) = line.strip_prefix(b"[") {
-            section = heading.strip_suffix(b"]").unwrap_or(heading);
-            if !continued && section.iter().all(u8::is_ascii_alphabetic) {
-                continue;
-            }
-        }
-        let key = line.split(|byte| *byte == b'=').next().unwrap_or(line).trim_ascii();
-        let name = [section, key].join(&b'.');
-        if continued || !HARMLESS_SETTINGS.iter().any(|harmless| name.eq_ignore_ascii_case(harmless.as_bytes())) {
-            kept.push((section, line));
+        let is_harmless = if line.starts_with(b"[") {
+            (heading, section) = (line, section_of(line));
+            section.is_some()
+        } else {
+            section.is_some_and(|section| is_harmless(section, line))
+        };
+        if continued || !is_harmless {
+            kept.push((heading, line));
         }
     }
     kept
+}
+
+/// The section's name, if the line is plainly `[name]` or `[name "subsection"]` and nothing else.
+fn section_of(line: &[u8]) -> Option<&str> {
+    let inside = str::from_utf8(line).ok()?.strip_prefix('[')?.strip_suffix(']')?;
+    let (name, subsection) = inside.split_once(" \"").unwrap_or((inside, "\""));
+    let is_plain = !subsection.strip_suffix('"')?.contains(['"', '\\']);
+    (is_plain && name.bytes().all(|byte| byte.is_ascii_alphabetic())).then_some(name)
+}
+
+fn is_harmless(section: &str, line: &[u8]) -> bool {
+    let Some((key, value)) = str::from_utf8(line).ok().and_then(|line| line.split_once('=')) else { return false };
+    let name = format!("{section}.{}", key.trim()).to_ascii_lowercase();
+    // In place of a remote's name there could be an address.
+    HARMLESS_SETTINGS.contains(&name.as_str()) && !(name == "branch.remote" && value.contains([':', '/']))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::weighty_settings;
+
+    #[test]
+    fn only_plainly_harmless_lines_are_left_out() {
+        let harmless = "[core]\n\tbare = false\n[User]\r\nname = A\r\n[branch \"a/b\"]\nremote = origin\n";
+        assert!(weighty_settings(harmless.as_bytes()).is_empty());
+        for more in [
+            "[core]\npager = x",
+            "[user] [core] pager = x",
+            "[branch \"a\"] [core] pager = \"x\"]",
+            "[branch \"a\"]\nremote = ssh://host",
+            "[include]\npath = x",
+            "[user]\nname = \\\n[core]",
+        ] {
+            assert!(!weighty_settings(format!("{harmless}{more}").as_bytes()).is_empty(), "{more}");
+        }
+    }
 }

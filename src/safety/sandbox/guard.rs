@@ -8,6 +8,7 @@ use std::{
     io,
     os::unix::fs::{MetadataExt, PermissionsExt, symlink},
     path::{Path, PathBuf},
+    time::SystemTime,
 };
 
 use serde::{Deserialize, Serialize};
@@ -30,6 +31,8 @@ pub struct Guarded {
     pub repository: Option<PathBuf>,
     /// Where changes are put.
     pub aside: PathBuf,
+    /// Where commands that run side by side tell each other what they took back.
+    pub journal: PathBuf,
 }
 
 /// A change to a protected file that was taken back.
@@ -50,19 +53,19 @@ impl SetAside {
     }
 }
 
-#[derive(PartialEq)]
+#[derive(Clone, PartialEq, Serialize, Deserialize)]
 enum Item {
     File { bytes: Vec<u8>, mode: u32 },
-    Large(blake3::Hash),
+    Large([u8; 32]),
     Link(PathBuf),
 }
 
 #[derive(Default)]
 struct Survey {
     items: BTreeMap<PathBuf, Item>,
-    /// The protected files and folders that exist, with their inodes.
+    /// The protected files and folders that exist, each with the inode of the folder that holds it.
     tops: BTreeMap<PathBuf, u64>,
-    /// Tops that are not looked into while they are the same files.
+    /// Tops that are not looked into while that folder is the same.
     trusted: BTreeMap<PathBuf, u64>,
 }
 
@@ -94,13 +97,13 @@ impl Survey {
     }
 
     fn top(&mut self, path: &Path) {
-        let Ok(metadata) = path.symlink_metadata() else { return };
-        // The kernel kept the command out of this very file, so any change in it is somebody else's.
-        if self.trusted.get(path) != Some(&metadata.ino()) {
+        let Some(Ok(folder)) = path.parent().map(Path::metadata) else { return };
+        // The kernel kept the command from changing or replacing it, so any change is somebody else's.
+        if self.trusted.get(path) == Some(&folder.ino()) {
+            self.tops.insert(path.to_owned(), folder.ino());
+        } else if let Ok(metadata) = path.symlink_metadata() {
             self.record(path, 0);
-        }
-        if !metadata.is_symlink() {
-            self.tops.insert(path.to_owned(), metadata.ino());
+            self.tops.extend((!metadata.is_symlink()).then(|| (path.to_owned(), folder.ino())));
         }
     }
 
@@ -125,7 +128,7 @@ impl Item {
             kind if kind.is_symlink() => Some(Self::Link(fs::read_link(path)?)),
             kind if !kind.is_file() => None,
             _ if metadata.len() <= MAX_KEPT => Some(Self::File { bytes: fs::read(path)?, mode: metadata.mode() }),
-            _ => Some(Self::Large(blake3::Hasher::new().update_reader(File::open(path)?)?.finalize())),
+            _ => Some(Self::Large(blake3::Hasher::new().update_reader(File::open(path)?)?.finalize().into())),
         })
     }
 
@@ -144,13 +147,15 @@ impl Item {
 
 pub struct Guard {
     guarded: Guarded,
+    started: SystemTime,
     before: Survey,
     trusted: BTreeMap<PathBuf, u64>,
 }
 
 impl Guard {
     pub fn before(guarded: &Guarded) -> Self {
-        Self { before: Survey::of(guarded, BTreeMap::new()), guarded: guarded.clone(), trusted: BTreeMap::new() }
+        let started = SystemTime::now();
+        Self { started, before: Survey::of(guarded, BTreeMap::new()), guarded: guarded.clone(), trusted: BTreeMap::new() }
     }
 
     /// The paths for the kernel to keep read-only. That leaves new ones, and ones swapped with the folder above them.
@@ -160,23 +165,48 @@ impl Guard {
     }
 
     pub fn after(self) -> Vec<SetAside> {
-        let after = Survey::of(&self.guarded, self.trusted);
-        let untouched: Vec<_> =
-            after.tops.iter().filter(|(top, inode)| after.trusted.get(*top) == Some(inode)).collect();
+        let after = Survey::of(&self.guarded, self.trusted.clone());
+        let untouched: Vec<_> = after.tops.iter().filter(|(top, inode)| self.trusted.get(*top) == Some(inode)).collect();
         let paths: BTreeSet<_> = self.before.items.keys().chain(after.items.keys()).collect();
+        let compared = paths.into_iter().filter(|path| !untouched.iter().any(|(top, _)| path.starts_with(top)));
+        let changed: Vec<_> = compared
+            .map(|path| (path, self.rightful(path), after.items.get(path)))
+            .filter(|(path, old, new)| old.as_ref() != *new && !is_harmless(path, old.as_ref(), *new))
+            .collect();
+
+        // All that is new goes before anything comes back, so that nothing is written or removed through a link.
         let folder = self.guarded.aside.join(uuid::Uuid::new_v4().simple().to_string());
-        let mut changes = Vec::new();
-        // In this order a link that replaced a folder goes before the folder's files come back.
-        for path in paths.into_iter().filter(|path| !untouched.iter().any(|(top, _)| path.starts_with(top))) {
-            let (old, new) = (self.before.items.get(path), after.items.get(path));
-            if old == new || is_harmless(path, old, new) {
-                continue;
-            }
-            let kept = new.map(|_| folder.join(changes.len().to_string()));
-            let failure = take_back(path, old, kept.as_deref()).err().map(|error| error.to_string());
-            changes.push(SetAside { path: path.clone(), kept, failure });
+        let mut removed = Vec::new();
+        for (number, (path, _, new)) in changed.iter().enumerate() {
+            let kept = new.map(|_| folder.join(number.to_string()));
+            removed.push((kept.as_ref().map_or(Ok(()), |kept| put_aside(path, kept)), kept));
         }
-        changes
+        let restored = changed.iter().zip(removed).map(|((path, old, new), (removed, kept))| {
+            let restored = old.as_ref().map_or(Ok(()), |old| remove(path).and_then(|()| old.write(path)));
+            let _ = self.note(path, *new, old.as_ref());
+            SetAside { path: path.to_path_buf(), kept, failure: removed.and(restored).err().map(|error| error.to_string()) }
+        });
+        restored.collect()
+    }
+
+    /// What a file was before this command, unless that was another command's change and has been taken back since.
+    fn rightful(&self, path: &Path) -> Option<Item> {
+        let seen = self.before.items.get(path);
+        let noted = self.guarded.journal.exists().then(|| fs::read(self.entry(path, seen).ok()?).ok()).flatten();
+        match noted.and_then(|bytes| serde_json::from_slice::<(SystemTime, Option<Item>)>(&bytes).ok()) {
+            Some((when, original)) if when >= self.started => original,
+            _ => seen.cloned(),
+        }
+    }
+
+    fn note(&self, path: &Path, taken_back: Option<&Item>, original: Option<&Item>) -> io::Result<()> {
+        Home::create_private(&self.guarded.journal)?;
+        fs::write(self.entry(path, taken_back)?, serde_json::to_vec(&(SystemTime::now(), original))?)
+    }
+
+    fn entry(&self, path: &Path, item: Option<&Item>) -> io::Result<PathBuf> {
+        let hash = blake3::hash(&serde_json::to_vec(&(path.as_os_str(), item))?);
+        Ok(self.guarded.journal.join(&hash.to_hex()[..32]))
     }
 }
 
@@ -199,14 +229,10 @@ fn is_harmless(path: &Path, old: Option<&Item>, new: Option<&Item>) -> bool {
             || is_worktree && path.ends_with("commondir") && new == b"../..\n")
 }
 
-fn take_back(path: &Path, old: Option<&Item>, kept: Option<&Path>) -> io::Result<()> {
-    // Safety comes first: the change is taken back even if it cannot be kept.
-    let saved = kept.map_or(Ok(()), |kept| {
-        kept.parent().map_or(Ok(()), Home::create_private)?;
-        duplicate(path, kept)
-    });
-    remove(path)?;
-    old.map_or(Ok(()), |old| old.write(path)).and(saved)
+fn put_aside(path: &Path, kept: &Path) -> io::Result<()> {
+    let saved = kept.parent().map_or(Ok(()), Home::create_private).and_then(|()| duplicate(path, kept));
+    // Safety comes first: it goes even if it cannot be kept.
+    remove(path).and(saved)
 }
 
 fn duplicate(from: &Path, to: &Path) -> io::Result<()> {

@@ -85,8 +85,8 @@ impl Profile {
 
         let granted: Vec<_> = grants.readable.iter().map(|path| resolve(path)).collect();
         profile.hidden.retain(|path| !granted.contains(path));
-        let session = home.session_folder(context.session_id);
-        let own = [session.clone(), home.config.join("skills")].into_iter().filter_map(|path| existing(&path));
+        let own = [home.session_folder(context.session_id), home.config.join("skills"), home.config.join("hooks")];
+        let own = own.into_iter().filter_map(|path| existing(&path));
         profile.readable = own.chain(granted).chain([profile.workspace.clone()]).collect();
 
         let temp = temp()?;
@@ -99,7 +99,7 @@ impl Profile {
                 } else {
                     Network::Loopback
                 });
-                profile.open_project(grants, context, &session);
+                profile.open_project(grants, context, home);
                 caches::open(&mut profile, home, &temp);
             }
             Sandbox::Experiment => {
@@ -127,15 +127,16 @@ impl Profile {
     }
 
     /// Adds the repository and what the user granted, except where that would let a copy change its original.
-    fn open_project(&mut self, grants: &Grants, context: &ToolExecutionContext, session: &Path) {
+    fn open_project(&mut self, grants: &Grants, context: &ToolExecutionContext, home: &Home) {
         let repository = context.original.is_none().then(|| git::repository_outside(&self.workspace)).flatten();
         let overlaps = |path: &PathBuf| {
             context.original.as_ref().is_some_and(|original| path.starts_with(original) || original.starts_with(path))
         };
         self.writable.extend(grants.writable.iter().filter_map(|path| existing(path)).filter(|path| !overlaps(path)));
         self.writable.extend(repository.clone());
-        self.guarded =
-            Some(Guarded { workspace: self.workspace.clone(), repository, aside: session.join("set-aside") });
+        let aside = home.session_folder(context.session_id).join("set-aside");
+        let journal = home.workspace_folder(context.original.as_ref().unwrap_or(&self.workspace)).join("taken-back");
+        self.guarded = Some(Guarded { workspace: self.workspace.clone(), repository, aside, journal });
     }
 
     /// A real path as the command sees it.

@@ -28,6 +28,8 @@ pub const FROM_INPUT: &str = "eval \"$(cat)\" </dev/null";
 const SHOW_EVERY: Duration = Duration::from_millis(100);
 /// Only a process that could not be ended keeps the pipe open after the command.
 const LAST_OUTPUT: Duration = Duration::from_millis(500);
+/// Not even SIGKILL ends a process that waits for a dead network drive.
+const STOP_LIMIT: Duration = Duration::from_secs(10);
 const CHUNK: usize = 64 << 10;
 
 #[derive(Clone)]
@@ -147,7 +149,10 @@ pub async fn pump(
     let end = async {
         tokio::select! {
             status = child.wait() => Ok((status?, false)),
-            () = stop => Ok((child.stop().await?, true)),
+            () = stop => {
+                let stuck = |_| io::Error::other("it was told to stop, but one of its processes is stuck");
+                Ok((timeout(STOP_LIMIT, child.stop()).await.map_err(stuck)??, true))
+            }
         }
     };
     let streams = async { tokio::join!(feed, read) };

@@ -112,6 +112,7 @@ async fn a_build_writes_the_workspace_and_nothing_beside_it() {
 async fn an_error_of_the_commands_own_is_not_taken_for_a_denial() {
     let site = Site::new();
     site.write("project/app.log", "open /var/tmp/app.pid: Permission denied\ncould not resolve host\n");
+    site.build("git branch topic && git branch -d topic").await.worked();
     for script in ["cat app.log", "./file.txt", "echo 'test_permission denied FAILED'; false", "cat missing"] {
         assert_eq!(site.build(script).await.denial, None, "{script}");
         assert_eq!(site.read_only(script).await.denial, None, "{script}");
@@ -185,6 +186,44 @@ async fn new_project_settings_wait_to_be_accepted_but_a_new_repository_does_not(
     assert!(!site.root.join("project/.planwright/config.toml").exists());
     ran.set_aside[0].accept().unwrap();
     assert_eq!(site.read("project/.planwright/config.toml"), "new\n");
+}
+
+#[tokio::test]
+async fn taking_a_change_back_follows_no_link() {
+    let site = Site::new();
+    site.write("beside/hooks/pre-commit", "the user's");
+    site.prepare("rm -rf .git/hooks && ln -s ../../beside/hooks .git/hooks");
+    site.build("rm .git/hooks && mkdir .git/hooks && echo evil >.git/hooks/pre-commit").await;
+    assert_eq!(site.read("project/.git/hooks/pre-commit"), "the user's");
+}
+
+#[tokio::test]
+async fn a_command_that_ran_alongside_does_not_bring_a_change_back() {
+    let site = Site::new();
+    site.prepare("mkfifo planted started ended");
+    let first = async {
+        site.build("echo ../evil >.git/commondir; : >planted; : <started").await;
+        site.prepare(": >ended");
+    };
+    let second = async {
+        site.read_only(": <planted").await;
+        site.build(": >started; : <ended").await.worked();
+    };
+    tokio::join!(first, second);
+    assert!(!site.root.join("project/.git/commondir").exists());
+}
+
+#[tokio::test]
+async fn the_users_own_git_settings_survive_a_long_command() {
+    let site = Site::new();
+    site.prepare("mkfifo started changed");
+    let user = async {
+        site.read_only(": <started").await;
+        let more = if sandbox::can_mount() { "git config core.pager less" } else { "true" };
+        site.prepare(&format!("git config branch.main.remote origin && {more} && : >changed"));
+    };
+    tokio::join!(site.build(": >started; : <changed"), user).0.worked();
+    assert!(site.read("project/.git/config").contains("origin"));
 }
 
 #[tokio::test]

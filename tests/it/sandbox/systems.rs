@@ -136,7 +136,7 @@ mod inside {
     use super::*;
 
     /// An address for documentation, which exists only in the test's own network namespace.
-    pub const ADDRESS: &str = "192.0.2.7";
+    pub const ADDRESS: &str = "203.0.113.7";
 
     #[tokio::test]
     #[ignore = "another test runs it on a made-up system"]
