@@ -1,6 +1,6 @@
 //! What a front end can ask of the engine.
 
-use super::{AppMode, Effort, Permissions, QuestionId, Reply, SessionId, TaskId};
+use super::{AppMode, Effort, Part, Permissions, QuestionId, Reply, SessionId, TaskId};
 use crate::plan::PlanEdit;
 
 /// A command that cannot be carried out is answered with an `Error` event.
@@ -9,6 +9,11 @@ pub enum Command {
     /// A message. `@path` attaches a file, `!cmd` and `!!cmd` run a command, `/name` a custom command.
     /// While the engine is busy it is queued for the next tool boundary.
     Submit(String),
+    /// A message with parts that stay as they are whatever they hold: piped input, an editor's selection, an image.
+    SubmitWith {
+        text: String,
+        attachments: Vec<Part>,
+    },
     /// Takes back the queued messages.
     ClearQueue,
     /// Ends the turn, or pauses the run with its edits kept.
@@ -163,6 +168,13 @@ pub struct ModelChoice {
     /// None keeps the provider.
     pub provider: Option<String>,
     pub model: String,
+}
+
+impl ModelChoice {
+    /// As the settings spell it: `provider:id`, or the id alone.
+    pub fn name(&self) -> String {
+        self.provider.as_ref().map_or_else(|| self.model.clone(), |provider| format!("{provider}:{}", self.model))
+    }
 }
 
 #[derive(Debug, Clone, PartialEq, Eq)]

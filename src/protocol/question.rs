@@ -34,6 +34,19 @@ impl Question {
         Self { kind, title: title.into(), subject: String::new(), diffs: Vec::new(), inquiries: vec![inquiry] }
     }
 
+    /// The choice of [`Self::trust`] that says yes.
+    pub const TRUSTED: usize = 1;
+
+    /// Whether to trust a project's own settings.
+    pub fn trust(settings: &str) -> Self {
+        let choices = vec![
+            Choice::new("Ignore them", "Use only your own settings. You are asked again next time.").declining(),
+            Choice::new("Trust them", "They take effect, until their content changes.").lasting(),
+        ];
+        let prompt = "They can run programs, raise permissions and choose where your code is sent.";
+        Self::choose(QuestionKind::Trust, "Trust this project's settings?", prompt, choices).about(settings)
+    }
+
     pub fn about(self, subject: impl Into<String>) -> Self {
         Self { subject: subject.into(), ..self }
     }

@@ -68,8 +68,8 @@ pub struct PlanView {
     pub rehearsed: bool,
 }
 
-/// What it took to carry out a task.
-#[derive(Debug, Clone, PartialEq, Serialize, JsonSchema)]
+/// What it took to carry out a task. The store keeps it as this JSON.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct TaskRun {
     pub task: TaskId,
     /// How often the model has been given the task: 1, plus repairs.
@@ -85,6 +85,22 @@ pub struct TaskRun {
     pub files: Vec<String>,
     /// Those of them that it had not declared.
     pub drift: Vec<String>,
+}
+
+impl TaskRun {
+    pub fn new(task: TaskId) -> Self {
+        Self {
+            task,
+            attempts: 0,
+            elapsed_ms: 0,
+            usage: Usage::default(),
+            cost: None,
+            baseline: None,
+            check_output: String::new(),
+            files: Vec::new(),
+            drift: Vec::new(),
+        }
+    }
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, JsonSchema)]

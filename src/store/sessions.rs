@@ -1,0 +1,159 @@
+//! Sessions and their messages.
+
+use std::{
+    path::{Path, PathBuf},
+    sync::Arc,
+};
+
+use chrono::Utc;
+use rusqlite::{Result, Row, params};
+
+use super::{
+    Tables,
+    columns::{Json, json, path, text},
+};
+use crate::protocol::{AppMode, Message, PlanId, SessionId, SessionSummary};
+
+#[derive(Debug, Clone, PartialEq)]
+pub struct SessionRecord {
+    pub id: SessionId,
+    pub workspace: PathBuf,
+    pub title: String,
+    pub mode: AppMode,
+    pub plan: Option<PlanId>,
+    pub context_used: u64,
+    pub cost: Option<f64>,
+}
+
+#[derive(Debug, Clone)]
+pub struct StoredMessage {
+    /// Rises with each message.
+    pub id: i64,
+    pub message: Arc<Message>,
+}
+
+fn record(row: &Row<'_>) -> Result<SessionRecord> {
+    Ok(SessionRecord {
+        id: row.get("id")?,
+        workspace: path(row, "workspace")?,
+        title: row.get("title")?,
+        mode: json(row, "mode")?,
+        plan: row.get("plan_id")?,
+        context_used: row.get::<_, i64>("context_used")? as u64,
+        cost: row.get("cost")?,
+    })
+}
+
+impl Tables<'_> {
+    pub fn save_session(&self, session: &SessionRecord) -> Result<()> {
+        self.execute(
+            "INSERT INTO sessions (id, workspace, title, mode, plan_id, context_used, cost, created_at, updated_at)
+             VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?8)
+             ON CONFLICT (id) DO UPDATE
+             SET title = ?3, mode = ?4, plan_id = ?5, context_used = ?6, cost = ?7, updated_at = ?8",
+            params![
+                session.id,
+                text(&session.workspace),
+                session.title,
+                Json(session.mode),
+                session.plan,
+                session.context_used as i64,
+                session.cost,
+                Utc::now()
+            ],
+        )
+    }
+
+    pub fn session(&self, id: SessionId) -> Result<Option<SessionRecord>> {
+        self.row("SELECT * FROM sessions WHERE id = ?", [id], record)
+    }
+
+    pub fn latest_session(&self, workspace: &Path) -> Result<Option<SessionRecord>> {
+        self.row(
+            "SELECT * FROM sessions WHERE workspace = ? ORDER BY updated_at DESC LIMIT 1",
+            [text(workspace)],
+            record,
+        )
+    }
+
+    /// The session that last worked on the plan.
+    pub fn session_of_plan(&self, workspace: &Path, plan: PlanId) -> Result<Option<SessionRecord>> {
+        self.row(
+            "SELECT * FROM sessions WHERE workspace = ? AND plan_id = ? ORDER BY updated_at DESC LIMIT 1",
+            params![text(workspace), plan],
+            record,
+        )
+    }
+
+    /// Sessions whose id starts with `name`, and this workspace's with that title.
+    pub fn sessions_named(&self, workspace: &Path, name: &str) -> Result<Vec<SessionRecord>> {
+        self.rows(
+            "SELECT * FROM sessions
+             WHERE ?2 <> '' AND (instr(id, lower(?2)) = 1 OR (workspace = ?1 AND title = ?2 COLLATE NOCASE))",
+            params![text(workspace), name],
+            record,
+        )
+    }
+
+    pub fn sessions(&self, workspace: &Path, search: &str) -> Result<Vec<SessionSummary>> {
+        self.rows(
+            "SELECT *, (SELECT count(*) FROM messages WHERE session_id = sessions.id) AS messages FROM sessions
+             WHERE workspace = ?1 AND (?2 = '' OR instr(lower(title), ?2)
+                 OR EXISTS (SELECT 1 FROM messages WHERE session_id = sessions.id AND instr(words, ?2)))
+             ORDER BY updated_at DESC",
+            params![text(workspace), search.to_lowercase()],
+            |row| {
+                let SessionRecord { id, workspace, title, mode, .. } = record(row)?;
+                let (messages, updated_at) = (row.get("messages")?, row.get("updated_at")?);
+                Ok(SessionSummary { id, title, workspace, mode, messages, updated_at })
+            },
+        )
+    }
+
+    pub fn rename_session(&self, id: SessionId, title: &str) -> Result<()> {
+        self.execute("UPDATE sessions SET title = ? WHERE id = ?", params![title, id])
+    }
+
+    /// Its plans stay, as part of the project's history.
+    pub fn delete_session(&self, id: SessionId) -> Result<()> {
+        self.execute("DELETE FROM sessions WHERE id = ?", [id])
+    }
+
+    /// Saves `fork` with a copy of the messages of `original`.
+    pub fn fork_session(&self, original: SessionId, fork: &SessionRecord) -> Result<()> {
+        self.save_session(fork)?;
+        self.execute(
+            "INSERT INTO messages (session_id, words, body)
+             SELECT ?, words, body FROM messages WHERE session_id = ? ORDER BY id",
+            [fork.id, original],
+        )
+    }
+
+    pub fn add_message(&self, session: SessionId, message: &Message) -> Result<i64> {
+        self.execute(
+            "INSERT INTO messages (session_id, words, body) VALUES (?, ?, ?)",
+            params![session, message.text().to_lowercase(), Json(message)],
+        )?;
+        Ok(self.0.last_insert_rowid())
+    }
+
+    pub fn messages(&self, session: SessionId) -> Result<Vec<StoredMessage>> {
+        self.rows("SELECT id, body FROM messages WHERE session_id = ? ORDER BY id", [session], |row| {
+            Ok(StoredMessage { id: row.get(0)?, message: row.get::<_, Json<_>>(1)?.0 })
+        })
+    }
+
+    /// Records that `summary` stands for the messages before `from`. They are kept, for the transcript.
+    pub fn save_summary(&self, session: SessionId, summary: &Message, from: i64) -> Result<()> {
+        self.execute(
+            "UPDATE sessions SET summary = ?, context_from = ? WHERE id = ?",
+            params![Json(summary), from, session],
+        )
+    }
+
+    pub fn summary(&self, session: SessionId) -> Result<Option<(Message, i64)>> {
+        self.row("SELECT summary, context_from FROM sessions WHERE id = ? AND summary NOT NULL", [session], |row| {
+            Ok((json(row, "summary")?, row.get("context_from")?))
+        })
+    }
+}
