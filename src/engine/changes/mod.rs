@@ -1,0 +1,25 @@
+//! Changes to files: recording whose they are, showing them, moving them, undoing them and committing them.
+
+mod commit;
+mod diff;
+mod merge;
+mod recorder;
+mod recovery;
+mod rehearsal;
+mod site;
+mod undo;
+
+pub use commit::{commit, in_repository};
+pub use diff::{deliverable, file_names, of_plan};
+pub use merge::{merge, relocate, write};
+pub use recorder::Recorder;
+pub use recovery::{lock_workspace, settled};
+pub use rehearsal::{apply_rehearsal, drop_rehearsal};
+pub use site::Site;
+pub use undo::{redo, undo};
+
+use crate::{store::Step, workspace::ChangeSet};
+
+fn change_sets(steps: &[Step]) -> Vec<ChangeSet> {
+    steps.iter().map(|step| step.changes.clone()).collect()
+}

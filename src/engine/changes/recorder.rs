@@ -1,0 +1,116 @@
+//! Takes a snapshot on both sides of each call that can write, and stores the difference as that call's step.
+
+use std::sync::atomic::{AtomicBool, Ordering};
+
+use parking_lot::Mutex;
+use tokio::sync::OwnedMutexGuard;
+
+use crate::{
+    engine::{
+        error::{EngineError, Result},
+        plans::stale,
+        turn::{Role, Turn},
+    },
+    plan,
+    protocol::{AppMode, PlanId},
+    store::{Place, StepKind},
+    tools::Intent,
+    workspace::Pending,
+};
+
+#[derive(Default)]
+pub struct Recorder {
+    /// The call that is running, with its hold on the folder. In chat it may have no snapshot.
+    call: Mutex<Option<(Option<Pending>, OwnedMutexGuard<()>)>>,
+    /// The time between a task's calls, while one of its background jobs can write.
+    gap: Mutex<Option<Pending>>,
+    warned: AtomicBool,
+    changed: AtomicBool,
+}
+
+impl Recorder {
+    pub async fn begin(&self, turn: &Turn, intent: Intent) -> Result<()> {
+        self.settle(turn).await?;
+        let hold = turn.unless_interrupted(turn.site.writing.clone().lock_owned()).await?;
+        turn.site.forget_check();
+        let only = if let Intent::Path(path) = intent { Some(path) } else { None };
+        let optional = only.is_none() && turn.assignment.is_none();
+        let pending =
+            match turn.unless_interrupted(turn.site.with(move |snapshots| snapshots.begin(only.as_deref()))).await? {
+                Ok(pending) => Some(pending),
+                // Chat stays usable in a folder too large to watch. A plan promises undo, so it does not run there.
+                Err(error) if optional => {
+                    if !self.warned.swap(true, Ordering::Relaxed) {
+                        turn.events.warn(format!("What commands change here cannot be undone: {error}"));
+                    }
+                    None
+                }
+                Err(error) => return Err(error),
+            };
+        if turn.mode() == AppMode::Plan {
+            return Err(EngineError::Failed("The user has switched to Plan mode, so this call did not run.".into()));
+        }
+        mark_in_flight(turn)?;
+        *self.call.lock() = Some((pending, hold));
+        Ok(())
+    }
+
+    pub async fn finish(&self, turn: &Turn) -> Result<()> {
+        let Some((Some(pending), _hold)) = self.call.lock().take() else { return Ok(()) };
+        self.record(turn, pending).await?;
+        if turn.assignment.is_some() && turn.kit.shell.has_writing_jobs(&turn.site.root) {
+            let pending = turn.site.with(|snapshots| snapshots.begin(None)).await?;
+            mark_in_flight(turn)?;
+            *self.gap.lock() = Some(pending);
+        }
+        Ok(())
+    }
+
+    /// Records what background jobs have changed since the last call.
+    pub async fn settle(&self, turn: &Turn) -> Result<()> {
+        let Some(pending) = self.gap.lock().take() else { return Ok(()) };
+        self.record(turn, pending).await
+    }
+
+    /// Whether anything but a cache has changed.
+    pub fn changed_anything(&self) -> bool {
+        self.changed.load(Ordering::Relaxed)
+    }
+
+    async fn record(&self, turn: &Turn, pending: Pending) -> Result<()> {
+        // Recovery needs the first snapshot until the step is stored.
+        let (changes, _pending) = turn.site.with(|snapshots| Ok((snapshots.changes(&pending)?, pending))).await?;
+        let (project, plan) = (&turn.session.project, plan_in_workspace(turn));
+        if changes.is_empty() && plan.is_none() {
+            return Ok(());
+        }
+        if changes.files.iter().any(|change| !plan::is_cache(&change.path.to_string_lossy())) {
+            self.changed.store(true, Ordering::Relaxed);
+        }
+        let kind = if matches!(turn.role, Role::Check(_)) { StepKind::Check } else { StepKind::Tool };
+        Ok(project.store.write(|tables| {
+            if !changes.is_empty() {
+                tables.add_step(project.workspace(), turn.owner(), kind, turn.site.place, &changes)?;
+            }
+            for change in
+                changes.files.iter().filter(|change| change.path.extension().is_some_and(|ending| ending == "md"))
+            {
+                tables.touch_mirror(&project.workspace().join(&change.path))?;
+            }
+            if let Some(plan) = plan {
+                stale::accept(tables, plan, project.workspace(), &changes)?;
+                tables.set_call_in_flight(plan, false)?;
+            }
+            Ok(())
+        })?)
+    }
+}
+
+fn plan_in_workspace(turn: &Turn) -> Option<PlanId> {
+    turn.owner().plan.filter(|_| turn.site.place == Place::Workspace)
+}
+
+fn mark_in_flight(turn: &Turn) -> Result<()> {
+    let Some(plan) = plan_in_workspace(turn) else { return Ok(()) };
+    Ok(turn.session.project.store.write(|tables| tables.set_call_in_flight(plan, true))?)
+}

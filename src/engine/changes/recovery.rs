@@ -1,0 +1,101 @@
+//! Takes the workspace's lock, and first makes good what a crash left half done.
+
+use std::time::Duration;
+
+use chrono::Utc;
+
+use crate::{
+    engine::{
+        error::{EngineError, Result},
+        plans::stale,
+        session::Session,
+        text,
+        turn::Turn,
+    },
+    plan::{PlanDocument, PlanStatus, TaskStatus},
+    store::{Owner, Place, RunLock, StepKind},
+};
+
+/// Another instance may hold the lock for a moment, to recover as we would.
+const LOCK_TRIES: u32 = 20;
+const LOCK_PAUSE: Duration = Duration::from_millis(50);
+
+pub async fn lock_workspace(turn: &Turn) -> Result<RunLock> {
+    let project = &turn.session.project;
+    for _ in 0..LOCK_TRIES {
+        if let Some(lock) = RunLock::take(&project.options.home, project.workspace())? {
+            let session = turn.session.clone();
+            tokio::task::spawn_blocking(move || recover(&session)).await??;
+            return Ok(lock);
+        }
+        turn.unless_interrupted(tokio::time::sleep(LOCK_PAUSE)).await?;
+    }
+    Err(EngineError::Failed(
+        "another planwright is already running a plan in this workspace; wait for it, or stop it".into(),
+    ))
+}
+
+/// The plan as it really stands: one that says that it is running, with no runner, was stopped by a crash.
+pub fn settled(session: &Session, plan: PlanDocument) -> Result<PlanDocument> {
+    let project = &session.project;
+    let suspect =
+        plan.status == PlanStatus::InProgress || project.store.read(|tables| tables.call_in_flight(plan.id))?;
+    if suspect && let Some(_lock) = RunLock::take(&project.options.home, project.workspace())? {
+        recover(session)?;
+        return Ok(project.store.read(|tables| tables.plan(plan.id))?.unwrap_or(plan));
+    }
+    Ok(plan)
+}
+
+/// Only with the lock held.
+fn recover(session: &Session) -> Result<()> {
+    let (project, store) = (&session.project, &session.project.store);
+    let (root, snapshots) = (project.workspace(), &project.site.snapshots);
+    for step in store.read(|tables| tables.unwritten_steps(root))? {
+        match snapshots.write(&step.changes) {
+            Ok(()) => session.events.info("An undo or a merge had been cut short, and is now complete."),
+            Err(error) => {
+                session.events.warn(format!("An undo or a merge was cut short, and cannot be completed: {error}"))
+            }
+        }
+        store.write(|tables| tables.set_unwritten(step.id, false))?;
+    }
+    for id in store.read(|tables| tables.plans_in_progress(root))? {
+        let (Some(mut plan), in_flight) = store.read(|tables| Ok((tables.plan(id)?, tables.call_in_flight(id)?)))?
+        else {
+            continue;
+        };
+        let strays = if in_flight { snapshots.recover()? } else { Default::default() };
+        let now = Utc::now();
+        let mut interrupted = None;
+        for task in plan.tasks.iter_mut().filter(|task| task.status == TaskStatus::InProgress) {
+            task.set_status(TaskStatus::Pending, now)?;
+            interrupted = Some(task.id);
+        }
+        if plan.status == PlanStatus::InProgress {
+            plan.set_status(PlanStatus::Approved, now)?;
+        }
+        store.write(|tables| {
+            if !strays.is_empty() {
+                let owner = Owner { session: session.id, turn: None, plan: Some(id), task: interrupted };
+                tables.add_step(root, owner, StepKind::Stray, Place::Workspace, &strays)?;
+            }
+            if in_flight {
+                stale::accept_all(tables, id, root)?;
+                tables.set_call_in_flight(id, false)?;
+            }
+            tables.save_statuses(&plan)
+        })?;
+        let files = super::diff::file_names(&strays);
+        if !files.is_empty() {
+            let files = text::some_of(&files);
+            session
+                .events
+                .warn(format!("The last run ended mid-call. These changes may be yours, so undo leaves them: {files}"));
+        }
+    }
+    if snapshots.needs_trim() {
+        snapshots.trim(&store.read(|tables| tables.all_changes(root))?)?;
+    }
+    Ok(())
+}

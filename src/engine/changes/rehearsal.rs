@@ -1,0 +1,70 @@
+//! Applies or drops what a rehearsal did in its copy.
+
+use std::collections::HashSet;
+
+use super::{deliverable, lock_workspace, relocate, undo, write};
+use crate::{
+    engine::{
+        error::{EngineError, Result},
+        plans,
+        session::Session,
+        turn::Turn,
+    },
+    plan::{PlanDocument, TaskStatus},
+    protocol::{PlanRef, TaskId},
+    store::{Owner, Place, Progress, StepKind},
+    workspace::Direction,
+};
+
+/// Merges the tasks that the rehearsal completed. Those that it did not stay as they were.
+pub async fn apply_rehearsal(turn: Turn, plan: PlanRef) -> Result<()> {
+    let _lock = lock_workspace(&turn).await?;
+    let (session, project) = (&turn.session, &turn.session.project);
+    let (mut plan, mut progress) = rehearsed(session, &plan)?;
+    progress.tasks.retain(|task| task.status == TaskStatus::Completed);
+    let completed: HashSet<TaskId> = progress.tasks.iter().map(|task| task.id).collect();
+    let mut steps = project.store.read(|tables| tables.plan_steps(plan.id))?;
+    steps.retain(|step| step.place == Place::Rehearsal && step.owner.task.is_none_or(|task| completed.contains(&task)));
+    let steps = deliverable(&plan, steps);
+
+    let (changes, report) = undo::prepare(&turn, &steps, Direction::Apply).await?;
+    if report.conflicts.is_empty() {
+        undo::restore(&mut plan, &progress)?;
+        write(
+            project,
+            &turn.site,
+            Owner { plan: Some(plan.id), ..turn.owner() },
+            StepKind::Move,
+            changes,
+            |tables, _| {
+                relocate(tables, project, &steps, Place::Workspace)?;
+                tables.drop_rehearsal(plan.id)?;
+                let mut runs = progress.runs.iter().filter(|run| completed.contains(&run.task));
+                runs.try_for_each(|run| tables.save_task_run(plan.id, run))?;
+                tables.save_statuses(&plan).map(drop)
+            },
+        )
+        .await?;
+        plans::announce(session, &plan)?;
+    }
+    undo::announce(&turn, report, false, "applied").await
+}
+
+pub fn drop_rehearsal(session: &Session, plan: &PlanRef) -> Result<()> {
+    let (plan, _) = rehearsed(session, plan)?;
+    session.project.store.write(|tables| tables.drop_rehearsal(plan.id))?;
+    session.events.info("The rehearsal is dropped.");
+    plans::announce(session, &plan)
+}
+
+fn rehearsed(session: &Session, plan: &PlanRef) -> Result<(PlanDocument, Progress)> {
+    let plan = plans::find_here(session, plan)?;
+    let missing = || {
+        EngineError::Failed(format!(
+            "no rehearsal is waiting; `planwright plan run {} --rehearse` makes one",
+            plan.name
+        ))
+    };
+    let progress = session.project.store.read(|tables| tables.rehearsal(plan.id))?.ok_or_else(missing)?;
+    Ok((plan, progress))
+}

@@ -1,0 +1,67 @@
+//! Answers queries. None of them changes a plan or a file.
+
+use std::sync::Arc;
+
+use super::{
+    changes,
+    error::{EngineError, Result},
+    plans::{self, report},
+    session::Session,
+    transcript,
+};
+use crate::{
+    plan,
+    protocol::{Answer, CustomCommand, Query, SessionId},
+};
+
+pub async fn answer(session: &Arc<Session>, query: Query) -> Result<Answer> {
+    let (project, store) = (&session.project, &session.project.store);
+    let workspace = project.workspace();
+    Ok(match query {
+        Query::Sessions { search } => Answer::Sessions(store.read(|tables| tables.sessions(workspace, &search))?),
+        Query::Transcript(id) => Answer::Text(transcript_of(session, id)?),
+        Query::Plans { search } => {
+            Answer::Plans(store.read(|tables| tables.plan_summaries(workspace, &search, u32::MAX))?)
+        }
+        Query::PlanDocuments => Answer::PlanDocuments(store.read(|tables| {
+            let summaries = tables.plan_summaries(workspace, "", u32::MAX)?;
+            summaries.iter().filter_map(|summary| tables.plan(summary.id).transpose()).collect()
+        })?),
+        Query::Plan(plan) => Answer::Plan(plans::view(project, &plans::find(session, &plan)?)?),
+        Query::Revisions(plan) => {
+            let id = plans::find(session, &plan)?.id;
+            Answer::Revisions(store.read(|tables| tables.revisions(id))?)
+        }
+        Query::RevisionDiff { plan, from, to } => {
+            let plan = plans::find(session, &plan)?;
+            let to = to.unwrap_or(plan.revision);
+            let from = from.unwrap_or(to.saturating_sub(1).max(1));
+            Answer::RevisionDiff(plan::diff(
+                &plans::revision(project, &plan, from)?,
+                &plans::revision(project, &plan, to)?,
+            ))
+        }
+        Query::Changes(plan) => {
+            let (combined, tasks) = changes::of_plan(project, &plans::find(session, &plan)?).await?;
+            Answer::Changes { combined, tasks }
+        }
+        Query::Export(plan) => Answer::Text(plans::find(session, &plan)?.export()),
+        Query::Report(plan) => Answer::Text(report::render(project, plans::find(session, &plan)?).await?),
+        Query::Models => Answer::Models(session.setup().models.list().await),
+        Query::Templates => Answer::Templates(
+            (session.setup().library.templates.iter())
+                .map(|template| CustomCommand {
+                    name: template.name.clone(),
+                    description: template.description.clone(),
+                })
+                .collect(),
+        ),
+    })
+}
+
+pub fn transcript_of(session: &Session, id: SessionId) -> Result<String> {
+    let (record, stored) = session.project.store.read(|tables| Ok((tables.session(id)?, tables.messages(id)?)))?;
+    let record = record.ok_or_else(|| EngineError::Usage("that session has no messages yet".into()))?;
+    let messages: Vec<_> = stored.into_iter().map(|stored| stored.message).collect();
+    Ok(format!("# {}\n\n{}", record.title, transcript::render(&messages, usize::MAX)))
+}

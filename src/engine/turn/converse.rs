@@ -1,0 +1,97 @@
+//! The turn loop: ask the model, run its calls, and ask again until it has answered.
+
+use std::hash::{DefaultHasher, Hash, Hasher};
+
+use super::{Conversation, Role, Turn, calls, input, reply::Replier};
+use crate::{
+    engine::{
+        error::{EngineError, Result},
+        plans, tools,
+    },
+    llm::Stop,
+    protocol::{Message, Part, ToolCall, ToolResult, ToolStatus},
+};
+
+/// How often the same calls may give the same results before the model is taken to be stuck: if they fail or a
+/// check is there to decide, and otherwise.
+const REPEATS: (u32, u32) = (6, 100);
+/// How many replies in a row may have only calls that cannot run.
+const BROKEN_REPLIES: u32 = 3;
+
+/// Gives the text of the model's last reply. It ends early if the task in hand is halted.
+pub async fn converse(turn: &Turn, conversation: &mut Conversation) -> Result<String> {
+    let registry = tools::registry(turn).await?;
+    let mut replier = Replier::new(turn, &registry);
+    let mut progress = Progress::default();
+    let mut lint_returned = false;
+    loop {
+        input::take_queued(turn, conversation).await?;
+        let reply = replier.next(conversation).await?;
+        let calls: Vec<&ToolCall> = reply.message.calls().collect();
+        if calls.is_empty() {
+            match reply.stop {
+                Stop::End => {}
+                Stop::Length => return Err(cut_off()),
+                Stop::Refusal(reason) => {
+                    return Err(EngineError::Failed(format!("the model declined to answer: {reason}")));
+                }
+            }
+            if let Some(errors) = reply.plan_errors.filter(|_| !std::mem::replace(&mut lint_returned, true)) {
+                conversation.tell(turn, Message::user(vec![plans::correction(errors)]))?;
+            } else if !(turn.role == Role::Lead && turn.session.has_queued()) {
+                return Ok(reply.message.text());
+            }
+            continue;
+        }
+        let results = calls::run_batch(turn, &registry, conversation, &calls).await?;
+        turn.check_interrupt()?;
+        if turn.assignment.as_ref().is_some_and(|assignment| assignment.is_halted()) {
+            return Ok(reply.message.text());
+        }
+        progress.observe(turn, &calls, &results, &reply.stop)?;
+    }
+}
+
+fn cut_off() -> EngineError {
+    EngineError::Unfinished(
+        "the reply was cut off at the model's output limit; ask it to continue, or for less at once".into(),
+    )
+}
+
+/// Notices a model that goes round in circles.
+#[derive(Default)]
+struct Progress {
+    last: u64,
+    repeats: u32,
+    broken: u32,
+}
+
+impl Progress {
+    fn observe(&mut self, turn: &Turn, calls: &[&ToolCall], results: &Message, stop: &Stop) -> Result<()> {
+        self.broken = if calls.iter().all(|call| call.broken.is_some()) { self.broken + 1 } else { 0 };
+        if self.broken >= BROKEN_REPLIES {
+            return Err(match stop {
+                Stop::Length => cut_off(),
+                _ => EngineError::Unfinished("the model keeps making malformed tool calls; try another model".into()),
+            });
+        }
+        let results: Vec<&ToolResult> = results
+            .parts
+            .iter()
+            .filter_map(|part| if let Part::ToolResult(result) = part { Some(result) } else { None })
+            .collect();
+        let mut hasher = DefaultHasher::new();
+        calls.iter().for_each(|call| (&call.name, &call.arguments).hash(&mut hasher));
+        results.iter().for_each(|result| result.content.hash(&mut hasher));
+        let batch = hasher.finish();
+        self.repeats = if std::mem::replace(&mut self.last, batch) == batch { self.repeats + 1 } else { 1 };
+        let futile = turn.assignment.is_some() || results.iter().all(|result| result.status != ToolStatus::Ok);
+        if self.repeats >= if futile { REPEATS.0 } else { REPEATS.1 } {
+            let repeats = self.repeats;
+            return Err(EngineError::Unfinished(format!(
+                "the model made the same call {repeats} times in a row; tell it what to do instead, or try another model"
+            )));
+        }
+        Ok(())
+    }
+}
