@@ -27,7 +27,7 @@ use std::{
 
 pub use app::App;
 use event_loop::{End, EventLoop};
-use look::text::printable;
+pub use look::text::printable;
 pub use look::theme::{Depth, Palette};
 pub use model::{Edit, Request};
 pub use terminal::{Decoder, Terminal};
