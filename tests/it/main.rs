@@ -8,6 +8,6 @@ mod integrations;
 mod models;
 mod plans;
 mod sandbox;
-mod support;
+pub mod support;
 mod terminal;
 mod workflow;
