@@ -21,7 +21,8 @@ pub use answers::Allowance;
 use answers::Answers;
 use parking_lot::Mutex;
 use places::Places;
-use rules::RuleSet;
+pub use places::resolve;
+use rules::{RuleSet, Target};
 use survey::{Concern, Survey};
 pub use table::{Action, Row, Situation};
 use url::Url;
@@ -141,8 +142,10 @@ impl Policy {
         let confinement = survey.concerns.first().map_or(Confinement::None, |main| match action(main) {
             Action::ReadOnlySandbox => Confinement::ReadOnly(Grants::default()),
             Action::WorkspaceSandbox if main.row == Row::Experiment => Confinement::Workspace(Grants::default()),
-            Action::WorkspaceSandbox => self.workspace_sandbox(Reach::Workspace, context),
-            Action::Ask => main.reach.map_or(Confinement::None, |reach| self.workspace_sandbox(reach, context)),
+            Action::WorkspaceSandbox if !main.is_allowed => self.workspace_sandbox(Reach::Workspace, context),
+            Action::WorkspaceSandbox | Action::Ask => {
+                main.reach.map_or(Confinement::None, |reach| self.workspace_sandbox(reach, context))
+            }
             Action::Run | Action::Refuse => Confinement::None,
         });
         let permit = survey.permit(confinement);
@@ -183,6 +186,10 @@ impl Policy {
         self.deny.has_tool(name)
     }
 
+    pub fn denies_read(&self, path: &Path, context: &ToolExecutionContext) -> bool {
+        !self.deny.rules.read.is_empty() && self.matches(path, context, |target| self.deny.has_read(target))
+    }
+
     pub fn note_user_text(&self, text: &str) {
         let words = text.split(|c: char| c.is_whitespace() || "\"'`<>(),;".contains(c));
         // `@path` attaches a file, and `name@host` is an address for mail.
@@ -203,6 +210,13 @@ impl Policy {
         *self.has_sandbox.get_or_init(|| sandbox::available(self.places.home(), &self.workspace))
     }
 
+    /// Runs `test` on the path as rules see it.
+    fn matches(&self, path: &Path, context: &ToolExecutionContext, test: impl FnOnce(&Target<'_>) -> bool) -> bool {
+        let relative = path.strip_prefix(&context.working_directory).ok();
+        let absolute = relative.map_or(path.to_owned(), |inside| self.workspace.join(inside));
+        test(&Target { home: self.places.home(), absolute: &absolute, relative })
+    }
+
     fn situation(&self, context: &ToolExecutionContext) -> Situation {
         let (mode, level) = (context.app_mode, context.auto_approve);
         Situation { mode, level, has_sandbox: self.has_sandbox(), in_copy: context.original.is_some() }
@@ -215,7 +229,7 @@ impl Policy {
         }
         let mut grants = self.answers.lock().grants();
         grants.network |= context.network || reach > Reach::Workspace || context.auto_approve == Permissions::Yolo;
-        grants.writable.iter_mut().for_each(|folder| *folder = places::resolve(&self.workspace.join(&folder)));
+        grants.writable.iter_mut().for_each(|folder| *folder = resolve(&self.workspace.join(&folder)));
         if let Some(original) = &context.original {
             grants.writable.retain(|folder| !folder.starts_with(original) && !original.starts_with(folder));
         }

@@ -102,11 +102,8 @@ impl<'a> Survey<'a> {
         Permit { confinement, secrets: self.secrets.clone() }
     }
 
-    /// Runs `test` on the path as rules see it.
     pub fn matches(&self, path: &Path, test: impl FnOnce(&Target<'_>) -> bool) -> bool {
-        let relative = path.strip_prefix(&self.context.working_directory).ok();
-        let absolute = relative.map_or(path.to_owned(), |inside| self.policy.workspace.join(inside));
-        test(&Target { home: self.policy.places.home(), absolute: &absolute, relative })
+        self.policy.matches(path, self.context, test)
     }
 
     /// A rule that matches this file alone.
@@ -169,7 +166,7 @@ impl<'a> Survey<'a> {
         let is_command = !matches!(self.request.access, Access::Read(_));
         for (path, is_secret) in files_named(policy, self.request, context) {
             let shown = context.show(&path);
-            if self.matches(&path, |target| policy.deny.has_read(target)) {
+            if policy.denies_read(&path, context) {
                 return Err(wording::denied(&format!("reading {shown}")));
             }
             // With a sandbox, the kernel hides these from commands.

@@ -57,6 +57,11 @@ impl Gate {
         self.policy.user_named(url)
     }
 
+    /// Whether a deny rule forbids reading this file, whose links are resolved. A search skips such files.
+    pub fn denies_read(&self, path: &Path, context: &ToolExecutionContext) -> bool {
+        self.policy.denies_read(path, context)
+    }
+
     /// Where an approved check runs: the task's sandbox, with the grants so far.
     pub fn check_confinement(&self, context: &ToolExecutionContext) -> Confinement {
         self.policy.check_confinement(context)

@@ -79,8 +79,10 @@ pub fn shopt(walker: &mut Walker, call: &Call<'_>) -> Value {
 
 /// `date` sets the clock when its operand is not a format.
 pub fn date(walker: &mut Walker, call: &Call<'_>) -> Value {
-    if !call.arguments.has("-j") && call.arguments.operands.iter().any(|word| !word.raw().starts_with('+')) {
-        walker.raise(Effect::Unknown, || "`date` with an operand that is not a format sets the clock".into());
+    let mut times = call.arguments.operands.iter().filter(|word| !word.raw().starts_with('+'));
+    if let Some(time) = times.next().filter(|_| !call.arguments.has("-j")) {
+        let is_time = time.raw().chars().all(|c| c.is_ascii_digit() || c == '.');
+        walker.blame(if is_time { Effect::Administers } else { Effect::Unknown }, format_args!("date {}", time.raw()));
     }
     Value::Any
 }

@@ -3,7 +3,7 @@
 use super::Call;
 use crate::safety::classifier::{
     Effect,
-    rules::is_harmless_sink,
+    rules::{environment::TEMP_FOLDER, is_harmless_sink},
     shell::Walker,
     word::{Value, Word},
 };
@@ -75,15 +75,20 @@ fn run_on_found(walker: &mut Walker, command: &[Word], placeholders: &[&str], ma
     walker.run(&command.iter().map(fill).collect::<Vec<_>>(), &Value::Any).blurred()
 }
 
-pub fn writes_operands(walker: &mut Walker, call: &Call<'_>) -> Value {
-    walker.found.written.extend(call.arguments.operands.iter().filter_map(|word| word.path()));
+fn write_to<'a>(walker: &mut Walker, culprit: &str, files: impl IntoIterator<Item = &'a Word>) -> Value {
+    for file in files.into_iter().filter(|file| !is_harmless_sink(file.raw())) {
+        walker.write_to(file, || format!("`{culprit}` {}", Effect::Writes.phrase()));
+    }
     Value::Any
+}
+
+pub fn writes_operands(walker: &mut Walker, call: &Call<'_>) -> Value {
+    write_to(walker, call.name, call.arguments.operands.iter().copied())
 }
 
 pub fn writes_target(walker: &mut Walker, call: &Call<'_>) -> Value {
     let target = call.arguments.values("-t --target-directory").last().or(call.arguments.operands.last().copied());
-    walker.found.written.extend(target.and_then(Word::path));
-    Value::Any
+    write_to(walker, call.name, target)
 }
 
 pub fn removes(walker: &mut Walker, call: &Call<'_>) -> Value {
@@ -94,20 +99,23 @@ pub fn removes(walker: &mut Walker, call: &Call<'_>) -> Value {
 }
 
 pub fn tee(walker: &mut Walker, call: &Call<'_>) -> Value {
-    if let Some(file) = call.arguments.operands.iter().find(|word| !is_harmless_sink(word.raw())) {
-        walker.blame(Effect::Writes, format_args!("tee {}", file.raw()));
-    }
     writes_operands(walker, call);
     call.input.clone()
+}
+
+/// With no template or folder of its own, `mktemp` uses the temp folder.
+pub fn mktemp(walker: &mut Walker, call: &Call<'_>) -> Value {
+    if !call.arguments.operands.is_empty() || call.arguments.has("-p --tmpdir") {
+        walker.blame(Effect::Writes, call.name);
+        return Value::Any;
+    }
+    Value::Text(format!("{TEMP_FOLDER}/tmp"))
 }
 
 pub fn dd(walker: &mut Walker, call: &Call<'_>) -> Value {
     for operand in call.arguments.rest {
         match operand.raw().split_once('=') {
-            Some(("of", file)) if !is_harmless_sink(file) => {
-                walker.blame(Effect::Writes, "dd of=");
-                walker.found.written.extend(Word::new(file).path());
-            }
+            Some(("of", file)) => drop(write_to(walker, "dd of=", [&Word::new(file)])),
             Some((key, _)) if key.bytes().all(|byte| byte.is_ascii_lowercase()) && !operand.may_be_many() => {}
             _ => walker.blame(Effect::Unknown, "dd"),
         }
@@ -118,10 +126,8 @@ pub fn dd(walker: &mut Walker, call: &Call<'_>) -> Value {
 /// For programs whose `-o FILE` may be standard output.
 pub fn output_option(walker: &mut Walker, call: &Call<'_>) -> Value {
     for option in call.arguments.options.iter().filter(|option| option.is_one_of("-o --output", true)) {
-        if !option.value.as_ref().is_some_and(|file| is_harmless_sink(file.raw())) {
-            walker.blame(Effect::Writes, format_args!("{} {}", call.name, option.name));
-            walker.found.written.extend(option.value.as_ref().and_then(Word::path));
-        }
+        let file = option.value.clone().unwrap_or_else(|| Word::filled(&Value::Any, false));
+        write_to(walker, &format!("{} {}", call.name, option.name), [&file]);
     }
     Value::Any
 }

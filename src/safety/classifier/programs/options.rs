@@ -33,7 +33,12 @@ impl<'a> Arguments<'a> {
     pub fn of(rule: &Rule, words: &'a [Word]) -> Self {
         match rule.style {
             Style::Own => Self { rest: words, ..Self::default() },
-            style => Self::read(rule, words, style == Style::OptionsFirst),
+            Style::OptionsFirst => {
+                let this = Self::read(rule, words, true);
+                let is_unsure = this.is_unsure || this.rest.first().is_some_and(Word::may_hide_option);
+                Self { operands: this.rest.iter().collect(), is_unsure, ..this }
+            }
+            _ => Self::read(rule, words, false),
         }
     }
 

@@ -68,12 +68,11 @@ pub fn revisions(call: &Call<'_>) -> Value {
     }
 }
 
-pub fn current_branch(call: &Call<'_>) -> Value {
-    if call.arguments.has_exactly("--show-current") { Value::Name } else { Value::Any }
-}
-
-pub fn tags(call: &Call<'_>) -> Value {
-    if call.arguments.has("-n --format") { Value::Any } else { Value::Name }
+/// Branches, tags and their like, unless messages are printed beside them.
+pub fn references(call: &Call<'_>) -> Value {
+    let is_name = |format: &Word| matches!(format.raw(), "%(refname)" | "%(refname:short)" | "%(objectname)");
+    let is_plain = !call.arguments.has("-n -v --verbose") && call.arguments.values("--format").all(is_name);
+    if is_plain { Value::Name } else { Value::Any }
 }
 
 /// The folder that a name is in.

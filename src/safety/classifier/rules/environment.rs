@@ -15,6 +15,9 @@ const STEERING: &str = "PATH *PATH HOME IFS ENV SHELL* BASH* PS4 PROMPT_COMMAND 
     *FLAGS *_CONFIG *_HOME *_PROXY *_proxy GZIP BZIP2 UNZIP PYTHON* PIP_* NODE_* NPM_* npm_* PERL* RUBY* CARGO* RUST* \
     GOROOT GOENV GOPROXY GOTOOLCHAIN PYENV_* CC CXX";
 
+/// Stands for the temp folder, which even the read-only sandbox may write.
+pub const TEMP_FOLDER: &str = "$TMPDIR";
+
 fn matches(patterns: &str, name: &str) -> bool {
     patterns.split(' ').any(|pattern| match (pattern.strip_prefix('*'), pattern.strip_suffix('*')) {
         (Some(end), _) => name.ends_with(end),
@@ -26,7 +29,10 @@ fn matches(patterns: &str, name: &str) -> bool {
 /// Whether a program with this in its environment does what its rule says.
 pub fn is_harmless(name: &str, value: &Value) -> bool {
     let is = |texts: &[&str]| matches!(value, Value::Text(text) if texts.contains(&text.as_str()));
+    // By convention, programs heed only names in capitals.
+    let is_private = !name.contains(|c: char| !c.is_ascii_lowercase() && !c.is_ascii_digit());
     matches(HARMLESS, name)
+        || is_private
         || (name.ends_with("PAGER") && is(&["", "cat"]))
         || (matches("GIT_CONFIG_GLOBAL GIT_CONFIG_SYSTEM", name) && is(&["/dev/null"]))
 }
@@ -45,7 +51,8 @@ pub fn preset(name: &str) -> Value {
     match name {
         "HOME" => Value::Text("~".into()),
         "PWD" => Value::Text(".".into()),
-        "OLDPWD" | "USER" | "SHELL" | "TMPDIR" | "HOSTNAME" => Value::Name,
+        "TMPDIR" => Value::Text(TEMP_FOLDER.into()),
+        "OLDPWD" | "USER" | "SHELL" | "HOSTNAME" => Value::Name,
         "?" | "#" | "$" | "!" | "RANDOM" | "SECONDS" | "LINENO" | "PPID" | "UID" | "EUID" => Value::Number,
         _ => Value::Any,
     }

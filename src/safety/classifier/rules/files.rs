@@ -21,11 +21,13 @@ pub const RULES: &[Rule] = &[
         )
         .when(&[("--gen-completions", Unknown)])
         .check(files::fd),
-    rule(Writes, "rm").check(files::removes),
-    rule(Writes, "mv rmdir unlink touch mkdir truncate shred chmod chown chgrp chattr mkfifo")
+    // These write only where their operands say, and their checks see to that.
+    rule(Unknown, "rm").check(files::removes),
+    rule(Unknown, "mv rmdir unlink touch mkdir truncate shred chmod chown chgrp chattr mkfifo")
         .check(files::writes_operands),
-    rule(Writes, "cp ln link install").valued("-t --target-directory").check(files::writes_target),
-    rule(Writes, "mknod mktemp rename fallocate setfacl setfattr strip ranlib trash zip cpio"),
+    rule(Unknown, "mktemp").check(files::mktemp),
+    rule(Unknown, "cp ln link install").valued("-t --target-directory").check(files::writes_target),
+    rule(Writes, "mknod rename fallocate setfacl setfattr strip ranlib trash zip cpio"),
     reads("dd").style(Style::Own).check(files::dd),
     reads("tar gtar bsdtar")
         .style(Style::Bundled)

@@ -1,6 +1,6 @@
 //! Git's subcommands.
 
-use super::{Rule, reads, rule, wrapper};
+use super::{Rule, Style, reads, rule, wrapper};
 use crate::safety::classifier::{
     Effect::{self, Administers, Destroys, Downloads, Publishes, Reads, Remote, Unknown, Writes},
     programs::{git, outputs, wrappers},
@@ -26,9 +26,10 @@ pub const RULES: &[Rule] = &[reads("git")
 
 const SUBCOMMANDS: &[Rule] = &[
     reads(
-        "status cat-file show-ref for-each-ref show-branch name-rev count-objects check-ignore check-attr \
+        "status cat-file show-ref show-branch name-rev count-objects check-ignore check-attr \
          check-mailmap check-ref-format cherry var version verify-pack patch-id stripspace column show-index",
     ),
+    reads("for-each-ref").valued("--format --sort --count").prints(outputs::references),
     reads("ls-files ls-tree merge-base describe").prints(outputs::names),
     history("log diff show rev-list").prints(outputs::revisions),
     history("shortlog whatchanged blame annotate diff-tree diff-index diff-files range-diff"),
@@ -59,15 +60,16 @@ const SUBCOMMANDS: &[Rule] = &[
             ("-d -m -c -u -t --delete --move --copy --track --set-upstream-to --unset-upstream", Writes),
             ("--edit-description --create-reflog", Writes),
         ])
-        .prints(outputs::current_branch),
+        .prints(outputs::references),
     reads("tag")
         .valued("--sort --format --points-at -m -F -u -n?")
         .flags("-i --ignore-case --color --column --no-column --omit-empty")
         .operands(0, Writes)
         .unless("-l -n --list --contains --no-contains --merged --no-merged", Reads)
         .when(&[("-d -f --delete --force", Destroys), ("-a -s -u -m -F -e --annotate --sign --message", Writes)])
-        .prints(outputs::tags),
+        .prints(outputs::references),
     reads("config")
+        .style(Style::OptionsFirst)
         .valued("-f --file --blob --type --default")
         .flags(
             "-z --global --local --system --worktree --show-origin --show-scope --name-only --null --bool --int \
@@ -77,7 +79,7 @@ const SUBCOMMANDS: &[Rule] = &[
         .unless("-l --list --get --get-all --get-regexp --get-urlmatch --get-color --get-colorbool", Reads)
         .when(&[("-e --edit --add --unset --unset-all --replace-all --rename-section --remove-section", Writes)])
         .subcommands(&[reads("get list"), rule(Writes, "set unset edit rename-section remove-section")]),
-    reads("remote").flags("-v --verbose").operands(0, Writes).subcommands(&[
+    reads("remote").flags("-v --verbose").prints(outputs::references).operands(0, Writes).subcommands(&[
         reads("get-url"),
         reads("show").flags("-v").operands(0, Remote).unless("-n", Reads),
         rule(Administers, "update prune"),
@@ -122,6 +124,7 @@ const SUBCOMMANDS: &[Rule] = &[
     rule(Writes, "format-patch")
         .valued("-o")
         .unless("--stdout", Reads)
+        .flags("-n -N -k -p -M --root --stat --no-stat --no-signature")
         .when(&[("-o --output --output-directory", Writes)]),
     rule(Writes, "clean").valued("-e --exclude").unless("-n --dry-run", Reads).when(&[("-x -X", Destroys)]),
     rule(Writes, "apply")

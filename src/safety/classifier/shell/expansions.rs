@@ -158,7 +158,8 @@ impl Walker {
                 let children = node.children();
                 // Inside double quotes, single quotes protect nothing.
                 let hides = |text: &str| ["`", "$(", "$[", "${", "<(", ">(", " ]]"].iter().any(|it| text.contains(it));
-                let is_open = |text: &str| kind != "raw_string" && text.contains(['\'', '"', ';', '\n']);
+                let is_open =
+                    |text: &str| text.contains('"') || (kind != "raw_string" && text.contains(['\'', ';', '\n']));
                 if children.is_empty() && node.is_named() && (hides(node.text()) || is_open(node.text())) {
                     this.misread();
                 }

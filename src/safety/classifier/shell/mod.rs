@@ -12,6 +12,7 @@ use variables::Variables;
 
 use super::{
     Classification, Effect, Invocation, MAX_BYTES, MAX_DEPTH, NamedPath, paths_in_source,
+    rules::environment::TEMP_FOLDER,
     word::{Value, Word, mark},
 };
 
@@ -120,6 +121,14 @@ impl Walker {
 
     pub fn doubt(&mut self, reason: &str) {
         self.raise(Effect::Unknown, || reason.to_owned());
+    }
+
+    /// Notes that a file is written or removed. Whether one in the temp folder counts is left to the sandbox.
+    pub fn write_to(&mut self, file: &Word, reason: impl FnOnce() -> String) {
+        let is_temporary =
+            file.raw().strip_prefix(TEMP_FOLDER).is_some_and(|it| it.starts_with('/') && !it.contains(".."));
+        self.raise(if is_temporary { Effect::Unknown } else { Effect::Writes }, reason);
+        self.found.written.extend(file.path());
     }
 
     fn misread(&mut self) {

@@ -97,8 +97,7 @@ impl Walker {
         if target.literal().is_some_and(|text| is_harmless_sink(text) || (operator == ">&" && is_descriptor(text))) {
             return;
         }
-        self.raise(Effect::Writes, || format!("it redirects output to `{}`", target.raw()));
-        self.found.written.extend(target.path());
+        self.write_to(target, || format!("it redirects output to `{}`", target.raw()));
     }
 
     /// Returns the heredoc's text.

@@ -145,9 +145,12 @@ impl Walker {
             }
         }
         let is_read = words.first().is_some_and(|name| name.text() == "read");
+        let mut is_recut = false;
         for assignment in assignments {
-            // `IFS= read` keeps lines whole, and holds for that command alone.
-            if !(is_read && assignment.text() == "IFS=") {
+            // `IFS=, read` holds for that command alone, and only says where lines are cut.
+            if is_read && assignment.text().starts_with("IFS=") {
+                is_recut |= self.assigned(assignment).1 != Value::Text(String::new());
+            } else {
                 self.assignment(assignment, true);
             }
         }
@@ -155,7 +158,7 @@ impl Walker {
         self.with_redirections(&redirections, input, |this, more, input| {
             words.extend(more);
             words.sort_by_key(|word| word.start());
-            this.run_nodes(&words, input)
+            this.run_nodes(&words, if is_recut { &Value::Any } else { input })
         })
     }
 

@@ -78,7 +78,7 @@ impl Walker {
         if is_prefix { self.export(name, &value) } else { self.assign(name, value) }
     }
 
-    fn assigned<'a>(&mut self, node: Node<'a>) -> (&'a str, Value) {
+    pub(super) fn assigned<'a>(&mut self, node: Node<'a>) -> (&'a str, Value) {
         let target = node.field("name").unwrap_or(node);
         self.expect_one_line(&node.children());
         let value = node.field("value").map_or(Value::Text(String::new()), |value| self.assigned_value(value));
