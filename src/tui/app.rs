@@ -62,6 +62,9 @@ impl App {
             Input::Key(key) => {
                 model.status.key_pressed();
                 flow = self.key(key);
+                let typing =
+                    key.is_typed() && flow == Flow::Stay && (!self.layers.is_empty() || !self.model.pane.focused);
+                self.model.typed_at = typing.then(Instant::now);
             }
             Input::Paste(text) => match self.layers.last_mut() {
                 Some(layer) => layer.paste(&text, model),
@@ -106,16 +109,20 @@ impl App {
     fn key(&mut self, key: Key) -> Flow {
         let model = &mut self.model;
         let command = model.keymap.command(key, model);
-        let Some(layer) = self.layers.last_mut() else {
+        let Some((layer, below)) = self.layers.split_last_mut() else {
             self.main_key(key, command);
             return Flow::Stay;
         };
         match command {
             Some(spec) if spec.anywhere => spec.run(model, ""),
             _ if key.is("esc") || key.is("ctrl+c") => return layer.escape(model),
-            _ if layer.is_listening(model) => return layer.key(key, model),
-            _ if matches!(key.plain(), Some(Code::Char(_) | Code::Backspace)) => model.composer.key(key),
-            _ => {}
+            _ if layer.is_listening(key) => return layer.key(key, model),
+            _ => match (below.last_mut(), key.character()) {
+                // As a paste, it can only be text there.
+                (Some(below), Some(character)) => below.paste(&character.to_string(), model),
+                (None, _) if key.is_typed() && !model.pane.focused => model.composer.key(key),
+                _ => {}
+            },
         }
         Flow::Stay
     }
@@ -162,8 +169,7 @@ impl App {
 
     /// The message may have changed.
     fn typed(&mut self) {
-        let now = Instant::now();
-        (self.model.typed_at, self.autosave_at) = (Some(now), Some(now + AUTOSAVE_AFTER));
+        self.autosave_at = Some(Instant::now() + AUTOSAVE_AFTER);
         let composer = &mut self.model.composer;
         let Some(word) = composer.completer.follow(&composer.field) else { return };
         if composer.is_browsing() && composer.memory.history().contains(&composer.field.text()) {

@@ -101,7 +101,11 @@ impl<'a> EventLoop<'a> {
                     inputs.into_iter().for_each(|input| self.app.input(input));
                 }
                 _ = self.signals.resized.recv() => self.app.repaint(),
-                _ = self.signals.continued.recv() => self.app.repaint(),
+                // It was stopped from outside, and the shell has put its own modes back.
+                _ = self.signals.continued.recv() => if !self.lent {
+                    self.terminal.lend(|| ())?;
+                    self.app.repaint();
+                },
                 () = at(resting) => {
                     let Some(count) = self.drain_events() else { return Ok(End::EngineGone(self.last_error)) };
                     changed = count > 0;
@@ -156,11 +160,13 @@ impl<'a> EventLoop<'a> {
                     // If the engine has gone, its events say so.
                     Request::Send(command) => _ = self.link.commands.send(command),
                     Request::Copy(text) => self.terminal.copy(&text)?,
+                    Request::AskBackground => self.terminal.ask_background()?,
                     Request::Ring => self.terminal.ring()?,
                     Request::Repaint => self.app.repaint(),
                     Request::Suspend => {
                         self.terminal.suspend()?;
                         self.app.repaint();
+                        self.lent = true;
                     }
                     Request::Edit(what, text) => {
                         let result = self.hand_over(Program::Editor(what), &text)?;

@@ -5,7 +5,7 @@ use super::{
     conversation::{Conversation, Item, Tone},
     layers::QuestionBox,
     look::text::row_text,
-    model::Model,
+    model::{Model, Request},
     pane::{self, Pane},
 };
 use crate::{
@@ -22,6 +22,9 @@ impl Model {
                 // What was said before the first session, such as a warning about the settings, stays.
                 if self.session.replace(event.session).is_some() {
                     self.conversation = Conversation::default();
+                } else {
+                    // Not sooner: if the engine cannot start, the answer would be typed into the user's shell.
+                    self.request(Request::AskBackground);
                 }
                 // A run in a fresh context keeps its options.
                 let options = std::mem::take(&mut self.pane.options);

@@ -36,6 +36,7 @@ pub enum Request {
     /// Have the user edit this text in their editor.
     Edit(Edit, String),
     Page(String),
+    AskBackground,
     Ring,
     Repaint,
     Suspend,
@@ -82,6 +83,7 @@ pub struct Model {
     pub found: Option<(String, Place)>,
     pub pane: Pane,
     pub composer: Composer,
+    /// When the last key came, if it typed something.
     pub typed_at: Option<Instant>,
     pub status: Status,
     pub highlighter: Highlighter,

@@ -71,6 +71,10 @@ impl Key {
         if let Some(Code::Char(character)) = self.plain() { Some(character) } else { None }
     }
 
+    pub fn is_typed(self) -> bool {
+        matches!(self.plain(), Some(Code::Char(_) | Code::Backspace))
+    }
+
     /// Whether the composer needs it, so that as a command it works only in the plan pane.
     pub fn is_for_pane(self) -> bool {
         matches!(self.plain(), Some(Code::Char(_) | Code::Enter))

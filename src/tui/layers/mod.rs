@@ -63,8 +63,8 @@ pub trait Layer {
 
     fn key(&mut self, key: Key, model: &mut Model) -> Flow;
 
-    /// Whether a key or a paste is meant for it. If not, it is still part of the message that was being typed.
-    fn is_listening(&mut self, _model: &Model) -> bool {
+    /// Whether a key is meant for it. If not, it is still part of what was being typed below it.
+    fn is_listening(&mut self, _key: Key) -> bool {
         true
     }
 

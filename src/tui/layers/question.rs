@@ -28,6 +28,8 @@ pub struct QuestionBox {
     question: Question,
     /// The task that asks.
     from: Option<String>,
+    /// It came while the user was typing something else.
+    interrupts: bool,
     deaf_until: Instant,
     /// For the inquiries that are answered.
     replies: Vec<Reply>,
@@ -47,10 +49,23 @@ impl QuestionBox {
         if question.inquiries.is_empty() {
             question.inquiries.push(Inquiry { free_text: true, ..Inquiry::default() });
         }
-        let typing = model.typed_at.filter(|_| !model.composer.field.is_empty()).map(|at| at + PAUSE);
-        let deaf_until = typing.into_iter().fold(Instant::now() + GUARD, Instant::max);
+        let interrupts = model.typed_at.is_some_and(|at| at.elapsed() < PAUSE);
+        let deaf_until = Instant::now() + if interrupts { PAUSE } else { GUARD };
         let (replies, ticked, field, body) = Default::default();
-        Self { id, question, from, deaf_until, replies, selected: 0, ticked, field, declining: None, body, top: 0 }
+        Self {
+            id,
+            question,
+            from,
+            interrupts,
+            deaf_until,
+            replies,
+            selected: 0,
+            ticked,
+            field,
+            declining: None,
+            body,
+            top: 0,
+        }
     }
 
     fn inquiry(&self) -> &Inquiry {
@@ -195,10 +210,10 @@ impl Layer for QuestionBox {
         Sheet { title: self.question.title.clone(), note, rows, cursor, hints: self.hints(), urgent: true }
     }
 
-    fn is_listening(&mut self, model: &Model) -> bool {
+    fn is_listening(&mut self, key: Key) -> bool {
         let now = Instant::now();
         let deaf = now < self.deaf_until;
-        if deaf && model.composer.field.text().chars().count() > 1 {
+        if deaf && self.interrupts && key.is_typed() {
             self.deaf_until = now + PAUSE;
         }
         !deaf

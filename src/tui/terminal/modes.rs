@@ -54,9 +54,12 @@ impl Terminal {
         }));
         let mut terminal = Self { mouse: false, title: String::new() };
         terminal.take()?;
-        // The answer, if there is one, arrives among the keys. Nothing waits for it.
-        write(ASK_BACKGROUND)?;
         Ok(terminal)
+    }
+
+    /// The answer, if there is one, arrives among the keys. Nothing waits for it.
+    pub fn ask_background(&self) -> io::Result<()> {
+        write(ASK_BACKGROUND)
     }
 
     fn take(&mut self) -> io::Result<()> {

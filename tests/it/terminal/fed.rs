@@ -108,6 +108,7 @@ impl Fed {
         let (terminal, area) = (emulator(columns, rows), Rect::new(0, 0, columns, rows));
         let mut fed = Self { app, terminal, state, session: SessionId::random(), home, area };
         fed.open_session(Vec::new());
+        fed.app.take_requests();
         fed
     }
 
