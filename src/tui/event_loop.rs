@@ -29,7 +29,9 @@ const EVENTS_AT_ONCE: usize = 2_000;
 
 pub enum End {
     Quit,
-    /// By a signal, or because the terminal has gone.
+    /// The terminal has gone, as when its window is closed.
+    HungUp,
+    /// By another program.
     Killed,
     /// The engine ended by itself, with this last error.
     EngineGone(Option<(String, Outcome)>),
@@ -92,11 +94,11 @@ impl<'a> EventLoop<'a> {
             tokio::select! {
                 biased;
                 _ = self.signals.terminate.recv() => return Ok(End::Killed),
-                _ = self.signals.hangup.recv() => return Ok(End::Killed),
+                _ = self.signals.hangup.recv() => return Ok(End::HungUp),
                 // Ctrl+C in an editor or a pager reaches this process too, and was not meant for it.
                 _ = self.signals.interrupt.recv() => if !self.lent { return Ok(End::Killed) },
                 inputs = self.keyboard.read() => {
-                    let Some(inputs) = inputs else { return Ok(End::Killed) };
+                    let Some(inputs) = inputs else { return Ok(End::HungUp) };
                     self.lent = false;
                     inputs.into_iter().for_each(|input| self.app.input(input));
                 }

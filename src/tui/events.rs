@@ -88,6 +88,7 @@ impl Model {
             None => conversation.apply(&event.kind),
         };
         let for_all = matches!(event.kind, EventKind::Notice { .. } | EventKind::Error { .. });
+        // The final checks name a task too, but by then none is running.
         if event.task.is_none() || self.followed == event.task || self.pane.running() == 0 || for_all {
             add(&mut self.conversation);
         }

@@ -47,7 +47,10 @@ pub fn run(mut link: Link, home: Home, workspace: PathBuf, settings: Settings) -
     let end = runtime.block_on(async { EventLoop::new(&mut app, &mut link)?.run().await });
 
     let draft = app.model.composer.text();
-    app.model.composer.memory.leave_draft(&draft);
+    match end {
+        Ok(End::Killed) => app.model.composer.memory.autosave(draft),
+        _ => app.model.composer.memory.leave_draft(&draft),
+    }
     let Link { commands, mut events } = link;
     drop(commands);
     runtime.block_on(async {
@@ -58,7 +61,7 @@ pub fn run(mut link: Link, home: Home, workspace: PathBuf, settings: Settings) -
     let _ = io::stdout().write_all(farewell(&app).as_bytes());
     Ok(match end? {
         End::Quit => Outcome::Done,
-        End::Killed => Outcome::Interrupted,
+        End::Killed | End::HungUp => Outcome::Interrupted,
         End::EngineGone(error) => {
             let (message, outcome) = error.unwrap_or(("the engine stopped without saying why".into(), Outcome::Failed));
             let _ = writeln!(io::stderr(), "planwright: {}", printable(&message));

@@ -24,11 +24,13 @@ pub struct Memory {
     /// Oldest first. Read when it is first needed.
     history: Option<Vec<String>>,
     autosaved: String,
+    /// The latest message in the history is one that was never sent.
+    pub has_unsent: bool,
 }
 
 impl Memory {
     pub fn new(folder: PathBuf) -> Self {
-        Self { folder, history: None, autosaved: String::new() }
+        Self { folder, history: None, autosaved: String::new(), has_unsent: false }
     }
 
     pub fn history(&mut self) -> &[String] {
@@ -51,6 +53,7 @@ impl Memory {
     }
 
     pub fn remember(&mut self, message: &str) {
+        self.has_unsent = false;
         if message.trim().is_empty() || message.len() > LONGEST_MESSAGE {
             return;
         }
@@ -64,6 +67,7 @@ impl Memory {
     pub fn take_draft(&mut self) -> String {
         let abandoned = self.take(AUTOSAVE);
         self.remember(&abandoned);
+        self.has_unsent = !abandoned.trim().is_empty();
         self.take(DRAFT)
     }
 

@@ -102,6 +102,7 @@ fn composer(model: &mut Model, room: Room) -> Sheet {
     if model.composer.field.is_empty() {
         let invitation = match model.state.mode {
             _ if model.pane.focused => "",
+            _ if model.composer.memory.has_unsent => "Up brings back the message that you had not sent",
             _ if model.is_busy() => "Type to steer; it is sent at the next step",
             AppMode::Plan if When::Undecided.holds(model) => "Ask about the plan, or say what to change",
             AppMode::Plan => "Describe the work to plan",

@@ -54,6 +54,7 @@ pub const UP: &str = "\x1b[A";
 pub const DOWN: &str = "\x1b[B";
 pub const RIGHT: &str = "\x1b[C";
 pub const LEFT: &str = "\x1b[D";
+pub const PAGE_UP: &str = "\x1b[5~";
 pub const END: &str = "\x1b[F";
 pub const BACKSPACE: &str = "\x7f";
 
