@@ -4,6 +4,8 @@
 mod kernel;
 mod launcher;
 #[cfg(target_os = "linux")]
+mod program;
+#[cfg(target_os = "linux")]
 mod shell;
 mod site;
 #[cfg(target_os = "linux")]

@@ -20,7 +20,7 @@ use serde_json::{Value, json};
 use tokio::sync::watch;
 use tokio_util::sync::CancellationToken;
 
-use super::site::{Site, fingerprint, has};
+use super::site::{HOLDERS, Site, fingerprint, has};
 
 struct User {
     context: Mutex<ToolExecutionContext>,
@@ -130,10 +130,6 @@ impl Session {
         std::fs::File::open(self.site.root.join("project/file.txt")).unwrap().try_lock().is_err()
     }
 }
-
-/// Starts children that try to stay behind, all holding one lock.
-const HOLDERS: &str =
-    "exec 9<file.txt; flock 9; sleep 600 & setsid sleep 600 & (trap '' TERM; sleep 600 &); echo holding";
 
 #[tokio::test]
 async fn the_model_gets_output_and_errors_in_order_and_how_it_ended() {

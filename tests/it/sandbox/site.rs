@@ -20,6 +20,10 @@ use planwright::{
 };
 use tokio::io::AsyncReadExt;
 
+/// Starts children that try to stay behind, all holding a lock on `file.txt`.
+pub const HOLDERS: &str =
+    "exec 9<file.txt; flock 9; sleep 600 & setsid sleep 600 & (trap '' TERM; sleep 600 &); echo holding";
+
 pub struct Site {
     pub root: PathBuf,
     pub home: Home,
