@@ -7,11 +7,11 @@ use std::path::{Path, PathBuf};
 
 use rustix::fs::{Access, access};
 
-use super::{
-    Filter, Profile, Refusal,
-    profile::{Network, resolve},
+use super::{Filter, Profile, Refusal, profile::Network};
+use crate::{
+    config::PROJECT_FOLDER,
+    safety::{Grants, policy::resolve},
 };
-use crate::{config::PROJECT_FOLDER, safety::Grants};
 
 /// How programs put EACCES, EPERM, EROFS and (for a file that is a mount point) EBUSY, in lower case.
 const FILE_ERRORS: &[&str] = &[
@@ -109,8 +109,7 @@ impl Evidence<'_> {
             Refusal::Connection(address) if !self.succeeded || complained || offline => {
                 Some(network(format!("connecting to {address}")))
             }
-            Refusal::Network if offline || !self.succeeded && output.is_empty() =>
-            {
+            Refusal::Network if offline || !self.succeeded && output.is_empty() => {
                 Some(network("using the network".into()))
             }
             Refusal::UnixSocket(path) if complained && !is_look_up(path) => {

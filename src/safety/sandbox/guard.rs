@@ -155,7 +155,12 @@ pub struct Guard {
 impl Guard {
     pub fn before(guarded: &Guarded) -> Self {
         let started = SystemTime::now();
-        Self { started, before: Survey::of(guarded, BTreeMap::new()), guarded: guarded.clone(), trusted: BTreeMap::new() }
+        Self {
+            started,
+            before: Survey::of(guarded, BTreeMap::new()),
+            guarded: guarded.clone(),
+            trusted: BTreeMap::new(),
+        }
     }
 
     /// The paths for the kernel to keep read-only. That leaves new ones, and ones swapped with the folder above them.
@@ -166,7 +171,8 @@ impl Guard {
 
     pub fn after(self) -> Vec<SetAside> {
         let after = Survey::of(&self.guarded, self.trusted.clone());
-        let untouched: Vec<_> = after.tops.iter().filter(|(top, inode)| self.trusted.get(*top) == Some(inode)).collect();
+        let untouched: Vec<_> =
+            after.tops.iter().filter(|(top, inode)| self.trusted.get(*top) == Some(inode)).collect();
         let paths: BTreeSet<_> = self.before.items.keys().chain(after.items.keys()).collect();
         let compared = paths.into_iter().filter(|path| !untouched.iter().any(|(top, _)| path.starts_with(top)));
         let changed: Vec<_> = compared
@@ -184,7 +190,11 @@ impl Guard {
         let restored = changed.iter().zip(removed).map(|((path, old, new), (removed, kept))| {
             let restored = old.as_ref().map_or(Ok(()), |old| remove(path).and_then(|()| old.write(path)));
             let _ = self.note(path, *new, old.as_ref());
-            SetAside { path: path.to_path_buf(), kept, failure: removed.and(restored).err().map(|error| error.to_string()) }
+            SetAside {
+                path: path.to_path_buf(),
+                kept,
+                failure: removed.and(restored).err().map(|error| error.to_string()),
+            }
         });
         restored.collect()
     }

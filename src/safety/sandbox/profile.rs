@@ -11,7 +11,7 @@ use serde::{Deserialize, Serialize};
 use super::{caches, git, guard::Guarded, system};
 use crate::{
     config::Home,
-    safety::{Grants, ToolExecutionContext, secrets},
+    safety::{Grants, ToolExecutionContext, policy::resolve, secrets},
 };
 
 /// The sandbox that a launch asks for.
@@ -191,10 +191,4 @@ pub fn hidden_paths(home: &Home) -> Vec<PathBuf> {
 /// The real path, if there is such a file. Most are missing, which one `stat` finds out.
 pub fn existing(path: &Path) -> Option<PathBuf> {
     path.exists().then(|| path.canonicalize().ok()).flatten()
-}
-
-/// Resolves the links in as much of a path as exists.
-pub fn resolve(path: &Path) -> PathBuf {
-    let real = path.ancestors().find_map(|ancestor| Some((ancestor, ancestor.canonicalize().ok()?)));
-    real.map_or_else(|| path.to_owned(), |(ancestor, real)| moved(path, Some(ancestor), Some(&real)))
 }

@@ -92,6 +92,10 @@ fn so_is_one_without_user_namespaces_on_the_oldest_kernel_that_has_a_sandbox() {
 #[test]
 fn so_is_a_container_that_refuses_what_docker_does() {
     let mut system = System::running("sandbox::kernel::").refusing(&[libc::SYS_unshare, libc::SYS_pidfd_getfd]);
+    if has(&["cc"]) {
+        // The last version that does not confine signals.
+        system = system.with_landlock(5);
+    }
     system.command.env(NO_BORROWING, "1");
     system.passes();
 }
