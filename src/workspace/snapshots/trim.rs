@@ -25,6 +25,8 @@ impl Snapshots {
     /// While another thread or process is using the store it does nothing, and `needs_trim` stays true.
     pub fn trim(&self, keep: &[ChangeSet]) -> Result<(), SnapshotError> {
         let failed = |error| SnapshotError::store(&self.folder, error);
+        // The first snapshot starts at about the same time, and would otherwise always be in the way.
+        let _scanned = self.memory.lock();
         let Some(mut store) = Store::open_alone(&self.folder).map_err(failed)? else { return Ok(()) };
         let mut marks = in_use(&store);
         let mut history = 0;

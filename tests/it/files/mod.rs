@@ -4,7 +4,10 @@ mod copies;
 mod desk;
 mod edits;
 mod notebooks;
+#[cfg(target_os = "linux")]
+mod projects;
 mod random_undo;
+mod runs;
 mod search;
 mod snapshots;
 mod tools;

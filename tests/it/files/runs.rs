@@ -1,0 +1,95 @@
+//! Edits and undo through the real program.
+
+use std::fs;
+
+use serde_json::json;
+
+use super::desk::{picture, sh};
+use crate::support::{Model, Project, Reply, bash, call, say, write};
+
+const TWO_TASKS: &str = "# Two tasks\n\n## Tasks\n\n### 1. First\n\n### 2. Second\n";
+
+/// A project, as a script sets it up, with a model that gives these replies.
+fn project(script: &str, replies: impl IntoIterator<Item = Reply>) -> (Project, Model) {
+    let model = Model::scripted(replies);
+    let project = Project::with(&model);
+    sh(&project.root, script);
+    (project, model)
+}
+
+fn edit(path: &str, old: &str, new: &str) -> Reply {
+    call("edit_file", json!({"path": path, "old": old, "new": new}))
+}
+
+#[test]
+fn however_a_file_was_saved_only_the_replaced_bytes_differ() {
+    let files = r"printf 'a\r\nold\r\nz\r\n' > crlf; printf '\xEF\xBB\xBFa\nold\n' > bom; printf '\ta\n\told\n' > tabs
+        printf 'caf\xE9 a\nold\n' > latin; printf 'a\nold' > unfinished; printf 'a\nold\n' | tee script real; chmod 755 script
+        ln -s real link";
+    let edits = ["crlf", "bom", "tabs", "latin", "unfinished", "script", "link"].map(|path| edit(path, "a\nold", "a\nnew"));
+    let (project, _model) = project(files, edits.into_iter().chain([say("Done.")]));
+    project.run(&["--permissions", "build", "change them"]).expect(0);
+    sh(&project.user, &files.replace("old", "new"));
+    fs::remove_file(project.user.join(".gitconfig")).unwrap();
+    assert_eq!(picture(&project.root), picture(&project.user));
+}
+
+#[test]
+fn of_a_file_that_is_one_huge_line_the_model_gets_head_and_tail() {
+    let reads = call("read_file", json!({"path": "huge"})).call("grep", json!({"pattern": "TAIL"}));
+    let (project, model) = project("", [reads, say("Done.")]);
+    project.write("huge", ["HEAD", &"x".repeat(50 << 20), "TAIL"].concat());
+    project.run(&["look"]).expect(0);
+    let results = model.last_request().tool_results();
+    assert!(results[0].len() < 5000 && results[0].starts_with("HEAD") && results[0].ends_with("TAIL"));
+    assert_eq!(results[1], "huge: [not searched: a line is too long]\n");
+}
+
+#[test]
+fn search_does_not_show_what_a_deny_rule_forbids_reading() {
+    let (project, model) = project("mkdir keys; echo needle | tee keys/a.pem notes", [call("grep", json!({"pattern": "needle"})), say("Done.")]);
+    project.configure("[deny]\nread = ['*.pem']").run(&["look"]).expect(0);
+    assert_eq!(model.last_request().tool_results(), ["notes:1:needle\n"]);
+}
+
+#[test]
+fn undoing_one_task_keeps_the_other_and_the_users_edits() {
+    let first = edit("list", "2\n", "two\n").call("bash", json!({"command": "mkdir -p made/empty; rm old"}));
+    let (project, _model) = project("seq 6 > list; echo kept > old", [first, say("Done."), edit("list", "5\n", "five\n"), say("Done.")]);
+    let id = project.import(TWO_TASKS);
+    project.run(&["plan", "run", &id]).expect(0);
+    project.write("list", "1\ntwo\nmine\n3\n4\nfive\n6\n").write("notes", "mine");
+    let today = picture(&project.root);
+
+    project.run(&["plan", "undo", &id, "--task", "1"]).expect(0);
+    assert_eq!(sh(&project.root, "ls; cat list old"), "list\nnotes\nold\n1\n2\nmine\n3\n4\nfive\n6\nkept\n");
+    project.run(&["plan", "redo", &id]).expect(0);
+    assert_eq!(picture(&project.root), today);
+}
+
+#[test]
+fn a_conflict_changes_nothing_and_names_the_file() {
+    let (project, _model) = project("echo 1 | tee a b", [write("a", "2\n"), say("Done."), write("b", "2\n"), say("Done.")]);
+    let id = project.import(TWO_TASKS);
+    project.run(&["plan", "run", &id]).expect(0);
+    project.write("b", "mine\n");
+    let ran = project.run(&["plan", "undo", &id]).expect(1);
+    assert!((ran.stdout + &ran.stderr).split_whitespace().any(|word| word.trim_matches(['.', ',', ';']) == "b"));
+    assert_eq!(sh(&project.root, "cat a b"), "2\nmine\n");
+}
+
+#[test]
+fn undo_is_exact_outside_git_in_a_nested_repository_and_with_autocrlf() {
+    let files = r"mkdir inner; printf 'a\r\nb\n' | tee mixed inner/file .env; echo .env > .gitignore; chmod 700 mixed";
+    let repositories = ["", "git init -q; git init -q inner", "git init -q; git config core.autocrlf true; git add -A; git commit -qm start"];
+    for repository in repositories {
+        let command = bash("echo x | tee mixed inner/file inner/new .e''nv; chmod 644 mixed; ln -s mixed link");
+        let (project, _model) = project(&format!("{files}; {repository}"), [command, say("Done."), write("deep/new", ""), say("Done.")]);
+        let before = picture(&project.root);
+        let id = project.import(TWO_TASKS);
+        project.run(&["plan", "run", &id, "--permissions", "yolo"]).expect(0);
+        assert_eq!(project.read(".env"), "x\n");
+        project.run(&["plan", "undo", &id]).expect(0);
+        assert_eq!(picture(&project.root), before);
+    }
+}
