@@ -107,7 +107,7 @@ impl Kit {
     pub fn registry(&self, project: &Project) -> ToolRegistry {
         let mut registry = ToolRegistry::new(self.gate.clone());
         let tools = [
-            files::tools(&project.options.home),
+            files::tools(&project.options.home, self.gate.clone()),
             self.shell.tools(),
             web::tools(&self.setup.settings, self.gate.clone()),
             reference::tools(&self.setup.library.skills),

@@ -10,9 +10,8 @@ use parking_lot::Mutex;
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::{blocking, target::Target};
+use super::{Bounds, blocking, target::Target};
 use crate::{
-    config::Home,
     protocol::FileDiff,
     safety::ToolExecutionContext,
     tools::{Call, Output, Prepared, ToolError, parse_arguments},
@@ -34,7 +33,7 @@ struct Place {
 pub(super) fn prepare_write(
     arguments: &Value,
     context: &ToolExecutionContext,
-    home: &Home,
+    bounds: &Bounds,
 ) -> Result<Prepared, ToolError> {
     #[derive(Deserialize)]
     struct Arguments {
@@ -44,7 +43,7 @@ pub(super) fn prepare_write(
     if path.is_empty() || path.ends_with('/') {
         return Err(ToolError::Failed("`path` must end in the name of a file.".into()));
     }
-    Ok(rewrite("write", Target::new(&path, context, home)?, move |_, old| {
+    Ok(rewrite("write", Target::new(&path, context, bounds)?, move |_, old| {
         Ok(in_style_of(old.unwrap_or_default(), &content))
     }))
 }
@@ -52,7 +51,7 @@ pub(super) fn prepare_write(
 pub(super) fn prepare_edit(
     arguments: &Value,
     context: &ToolExecutionContext,
-    home: &Home,
+    bounds: &Bounds,
 ) -> Result<Prepared, ToolError> {
     // The other names are those that models learned from other assistants.
     #[derive(Deserialize)]
@@ -63,7 +62,7 @@ pub(super) fn prepare_edit(
         new: String,
     }
     let (Place { path }, Arguments { old, new }) = (parse_arguments(arguments)?, parse_arguments(arguments)?);
-    Ok(rewrite("edit", Target::new(&path, context, home)?, move |target, bytes| {
+    Ok(rewrite("edit", Target::new(&path, context, bounds)?, move |target, bytes| {
         let bytes = bytes.ok_or_else(|| target.io_error(ErrorKind::NotFound.into()))?;
         replace_unique(bytes, &old, &new).map_err(|error| ToolError::Failed(format!("{}: {error}", target.shown)))
     }))
@@ -134,10 +133,10 @@ fn present_as_seen(target: &Target, call: &Call) -> Result<Option<Vec<u8>>, Tool
 pub(super) fn prepare_delete(
     arguments: &Value,
     context: &ToolExecutionContext,
-    home: &Home,
+    bounds: &Bounds,
 ) -> Result<Prepared, ToolError> {
     let Place { path } = parse_arguments(arguments)?;
-    let target = Target::unfollowed(&path, context, home)?;
+    let target = Target::unfollowed(&path, context, bounds)?;
     if target.path == context.working_directory {
         return Err(target.fail("that is the workspace itself"));
     }
@@ -171,10 +170,10 @@ fn deletion(target: &Target, call: Option<&Call>) -> Result<FileDiff, ToolError>
 pub(super) fn prepare_folder(
     arguments: &Value,
     context: &ToolExecutionContext,
-    home: &Home,
+    bounds: &Bounds,
 ) -> Result<Prepared, ToolError> {
     let Place { path } = parse_arguments(arguments)?;
-    let target = Target::new(&path, context, home)?;
+    let target = Target::new(&path, context, bounds)?;
     Ok(blocking(format!("mkdir {}", target.shown), target.edit(), move |_| {
         target.confirm()?;
         if target.path.is_dir() {

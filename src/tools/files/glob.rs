@@ -11,9 +11,8 @@ use parking_lot::Mutex;
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::{blocking, counted, join_within_limit, stop_if_interrupted, target::Target};
+use super::{Bounds, blocking, counted, join_within_limit, stop_if_interrupted, target::Target};
 use crate::{
-    config::Home,
     safety::{ToolExecutionContext, secrets::is_secret_file},
     tools::{Call, Output, Prepared, ToolError, parse_arguments},
     workspace::{resolve, walker},
@@ -27,19 +26,23 @@ struct Arguments {
     path: Option<String>,
 }
 
-pub(super) fn prepare(arguments: &Value, context: &ToolExecutionContext, home: &Home) -> Result<Prepared, ToolError> {
+pub(super) fn prepare(
+    arguments: &Value,
+    context: &ToolExecutionContext,
+    bounds: &Bounds,
+) -> Result<Prepared, ToolError> {
     let Arguments { pattern, path } = parse_arguments(arguments)?;
     // The folders that a pattern starts with are where the walk starts, and what the gate judges.
     let fixed = pattern.find(['*', '?', '[', '{', '\\']).unwrap_or(pattern.len());
     let (folder, rest) = pattern.split_at(pattern[..fixed].rfind('/').map_or(0, |slash| slash + 1));
-    let target = Target::new(&Path::new(&path.unwrap_or_default()).join(folder).to_string_lossy(), context, home)?;
+    let target = Target::new(&Path::new(&path.unwrap_or_default()).join(folder).to_string_lossy(), context, bounds)?;
     let names = Names::new(if rest.is_empty() { "**" } else { rest }, folder.is_empty())?;
-    let home = home.clone();
+    let bounds = bounds.clone();
     Ok(blocking(format!("glob {pattern}"), target.read(), move |call| {
         target.confirm()?;
         // The first in order are kept, so the result does not depend on which thread was faster.
         let found = Mutex::new((BinaryHeap::<PathBuf>::new(), 0));
-        search(&target, Some(&names), &home, call, || {
+        search(&target, Some(&names), &bounds, call, || {
             |entry: DirEntry| {
                 let (first, total) = &mut *found.lock();
                 *total += 1;
@@ -82,20 +85,23 @@ impl Names {
 pub(super) fn search<Visitor: FnMut(DirEntry) + Send>(
     start: &Target,
     names: Option<&Names>,
-    home: &Home,
+    bounds: &Bounds,
     call: &Call,
     visitor: impl Fn() -> Visitor,
 ) -> Result<(), ToolError> {
     start.path.metadata().map_err(|error| start.io_error(error))?;
-    let user = home.user.as_deref().and_then(|user| resolve(user).ok());
+    let user = bounds.home.user.as_deref().and_then(|user| resolve(user).ok());
     // A secret place that the call names itself has been put to the user by the gate.
     let is_allowed = is_secret_file(&start.path, user.as_deref());
-    let is_secret = |entry: &DirEntry| !is_allowed && is_secret_file(entry.path(), user.as_deref());
+    let is_secret = |entry: &DirEntry| {
+        (!is_allowed && is_secret_file(entry.path(), user.as_deref()))
+            || bounds.gate.denies_read(entry.path(), &call.context)
+    };
     let is_wanted = |entry: &DirEntry| {
         let relative = || entry.path().strip_prefix(&start.path).unwrap_or(entry.path());
         entry.depth() == 0 || names.is_none_or(|names| names.set.is_match(relative()))
     };
-    let mut walk = walker(&start.path, &call.context.working_directory, home);
+    let mut walk = walker(&start.path, &call.context.working_directory, &bounds.home);
     walk.max_depth(names.and_then(|names| names.depth)).build_parallel().run(|| {
         let (mut visit, is_secret, is_wanted) = (visitor(), &is_secret, &is_wanted);
         Box::new(move |entry| {

@@ -12,13 +12,12 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use super::{
-    blocking, counted,
+    Bounds, blocking, counted,
     glob::{Names, search},
     join_within_limit,
     target::Target,
 };
 use crate::{
-    config::Home,
     safety::ToolExecutionContext,
     tools::{Call, Output, Prepared, ToolError, parse_arguments},
 };
@@ -39,18 +38,22 @@ struct Arguments {
     context: Option<usize>,
 }
 
-pub(super) fn prepare(arguments: &Value, context: &ToolExecutionContext, home: &Home) -> Result<Prepared, ToolError> {
+pub(super) fn prepare(
+    arguments: &Value,
+    context: &ToolExecutionContext,
+    bounds: &Bounds,
+) -> Result<Prepared, ToolError> {
     let arguments: Arguments = parse_arguments(arguments)?;
-    let target = Target::new(arguments.path.as_deref().unwrap_or_default(), context, home)?;
+    let target = Target::new(arguments.path.as_deref().unwrap_or_default(), context, bounds)?;
     let place = if target.path == context.working_directory { String::new() } else { format!(" in {}", target.shown) };
-    let home = home.clone();
+    let bounds = bounds.clone();
     Ok(blocking(format!("grep \"{}\"{place}", arguments.pattern), target.read(), move |call| {
         target.confirm()?;
-        grep(&arguments, &target, &home, call)
+        grep(&arguments, &target, &bounds, call)
     }))
 }
 
-fn grep(arguments: &Arguments, target: &Target, home: &Home, call: &Call) -> Result<Output, ToolError> {
+fn grep(arguments: &Arguments, target: &Target, bounds: &Bounds, call: &Call) -> Result<Output, ToolError> {
     let matcher =
         RegexMatcherBuilder::new().multi_line(true).crlf(true).line_terminator(Some(b'\n')).build(&arguments.pattern);
     let matcher = matcher.map_err(|error| {
@@ -60,7 +63,7 @@ fn grep(arguments: &Arguments, target: &Target, home: &Home, call: &Call) -> Res
         arguments.glob.as_deref().filter(|glob| !glob.is_empty()).map(|glob| Names::new(glob, true)).transpose()?;
     let context = arguments.context.unwrap_or(0).min(MAX_CONTEXT);
     let found = Mutex::new(Found::default());
-    search(target, names.as_ref(), home, call, || {
+    search(target, names.as_ref(), bounds, call, || {
         let mut builder = SearcherBuilder::new();
         builder.binary_detection(BinaryDetection::quit(0)).heap_limit(Some(MAX_SEARCHED_LINE_BYTES));
         let mut searcher = builder.before_context(context).after_context(context).build();

@@ -5,9 +5,8 @@ use std::{fs, io::ErrorKind};
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::{blocking, counted, join_within_limit, target::Target};
+use super::{Bounds, blocking, counted, join_within_limit, target::Target};
 use crate::{
-    config::Home,
     safety::ToolExecutionContext,
     tools::{Output, Prepared, ToolError, parse_arguments},
 };
@@ -19,9 +18,13 @@ struct Arguments {
     path: Option<String>,
 }
 
-pub(super) fn prepare(arguments: &Value, context: &ToolExecutionContext, home: &Home) -> Result<Prepared, ToolError> {
+pub(super) fn prepare(
+    arguments: &Value,
+    context: &ToolExecutionContext,
+    bounds: &Bounds,
+) -> Result<Prepared, ToolError> {
     let Arguments { path } = parse_arguments(arguments)?;
-    let target = Target::new(&path.unwrap_or_default(), context, home)?;
+    let target = Target::new(&path.unwrap_or_default(), context, bounds)?;
     Ok(blocking(format!("ls {}", target.shown), target.read(), move |_| {
         target.confirm()?;
         let entries = fs::read_dir(&target.path).map_err(|error| match error.kind() {

@@ -12,7 +12,7 @@ use std::sync::Arc;
 
 use serde_json::{Map, Value, json};
 
-use super::{Call, Output, Prepared, Tool, ToolError};
+use super::{Call, Output, Prepared, Tool, ToolError, registry::Gate};
 use crate::{
     config::Home,
     protocol::{AppMode, ToolSpec},
@@ -22,7 +22,14 @@ use crate::{
 /// The most text that one call returns.
 const MAX_OUTPUT_BYTES: usize = 40_000;
 
-type Prepare = fn(&Value, &ToolExecutionContext, &Home) -> Result<Prepared, ToolError>;
+type Prepare = fn(&Value, &ToolExecutionContext, &Bounds) -> Result<Prepared, ToolError>;
+
+/// The gate judges where a search starts. What the search then finds, it must judge itself, by these.
+#[derive(Clone)]
+struct Bounds {
+    home: Home,
+    gate: Arc<Gate>,
+}
 
 struct Definition {
     name: &'static str,
@@ -104,8 +111,10 @@ const TOOLS: &[Definition] = &[
     },
 ];
 
-pub fn tools(home: &Home) -> Vec<Arc<dyn Tool>> {
-    let tool = |definition: &'static Definition| FileTool { spec: definition.spec(), definition, home: home.clone() };
+pub fn tools(home: &Home, gate: Arc<Gate>) -> Vec<Arc<dyn Tool>> {
+    let bounds = Bounds { home: home.clone(), gate };
+    let tool =
+        |definition: &'static Definition| FileTool { spec: definition.spec(), definition, bounds: bounds.clone() };
     TOOLS.iter().map(|definition| Arc::new(tool(definition)) as _).collect()
 }
 
@@ -123,7 +132,7 @@ impl Definition {
 struct FileTool {
     spec: ToolSpec,
     definition: &'static Definition,
-    home: Home,
+    bounds: Bounds,
 }
 
 impl Tool for FileTool {
@@ -136,7 +145,7 @@ impl Tool for FileTool {
     }
 
     fn prepare(&self, arguments: &Value, context: &ToolExecutionContext) -> Result<Prepared, ToolError> {
-        (self.definition.prepare)(arguments, context, &self.home)
+        (self.definition.prepare)(arguments, context, &self.bounds)
     }
 }
 

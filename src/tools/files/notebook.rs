@@ -6,9 +6,8 @@ use bstr::ByteSlice;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json, ser::PrettyFormatter, value::RawValue};
 
-use super::{change::rewrite, counted, target::Target};
+use super::{Bounds, change::rewrite, counted, target::Target};
 use crate::{
-    config::Home,
     safety::ToolExecutionContext,
     tools::{Prepared, ToolError, parse_arguments},
     workspace::BOM,
@@ -95,9 +94,13 @@ fn describe_output(output: &Value) -> String {
     }
 }
 
-pub(super) fn prepare(arguments: &Value, context: &ToolExecutionContext, home: &Home) -> Result<Prepared, ToolError> {
+pub(super) fn prepare(
+    arguments: &Value,
+    context: &ToolExecutionContext,
+    bounds: &Bounds,
+) -> Result<Prepared, ToolError> {
     let arguments: Arguments = parse_arguments(arguments)?;
-    let target = Target::new(&arguments.path, context, home)?;
+    let target = Target::new(&arguments.path, context, bounds)?;
     Ok(rewrite(&format!("edit cell {} of", arguments.cell), target, move |target, bytes| {
         let bytes = bytes.ok_or_else(|| target.io_error(std::io::ErrorKind::NotFound.into()))?;
         edit(bytes, &arguments).map_err(|reason| target.fail(reason))

@@ -7,10 +7,9 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use super::{
-    MAX_OUTPUT_BYTES, blocking, change::MAX_EDIT_BYTES, counted, notebook, stop_if_interrupted, target::Target,
+    Bounds, MAX_OUTPUT_BYTES, blocking, change::MAX_EDIT_BYTES, counted, notebook, stop_if_interrupted, target::Target,
 };
 use crate::{
-    config::Home,
     safety::ToolExecutionContext,
     tools::{Call, Output, Prepared, ToolError, parse_arguments, web::image},
     workspace::{BOM, is_binary, open_regular},
@@ -28,9 +27,13 @@ struct Arguments {
     limit: Option<usize>,
 }
 
-pub(super) fn prepare(arguments: &Value, context: &ToolExecutionContext, home: &Home) -> Result<Prepared, ToolError> {
+pub(super) fn prepare(
+    arguments: &Value,
+    context: &ToolExecutionContext,
+    bounds: &Bounds,
+) -> Result<Prepared, ToolError> {
     let Arguments { path, offset, limit } = parse_arguments(arguments)?;
-    let target = Target::new(&path, context, home)?;
+    let target = Target::new(&path, context, bounds)?;
     let window =
         Window { first: offset.unwrap_or(1).max(1), limit: limit.filter(|limit| *limit > 0).unwrap_or(DEFAULT_LINES) };
     Ok(blocking(format!("read {}", target.shown), target.read(), move |call| {

@@ -6,8 +6,8 @@ use std::{
     path::{Path, PathBuf},
 };
 
+use super::Bounds;
 use crate::{
-    config::Home,
     safety::{Access, ToolExecutionContext},
     tools::ToolError,
     workspace::resolve,
@@ -23,20 +23,20 @@ pub(super) struct Target {
 }
 
 impl Target {
-    pub fn new(written: &str, context: &ToolExecutionContext, home: &Home) -> Result<Self, ToolError> {
-        Self::find(written, context, home, true)
+    pub fn new(written: &str, context: &ToolExecutionContext, bounds: &Bounds) -> Result<Self, ToolError> {
+        Self::find(written, context, bounds, true)
     }
 
     /// A link itself, not what it leads to.
-    pub fn unfollowed(written: &str, context: &ToolExecutionContext, home: &Home) -> Result<Self, ToolError> {
-        Self::find(written, context, home, false)
+    pub fn unfollowed(written: &str, context: &ToolExecutionContext, bounds: &Bounds) -> Result<Self, ToolError> {
+        Self::find(written, context, bounds, false)
     }
 
-    fn find(written: &str, context: &ToolExecutionContext, home: &Home, follows: bool) -> Result<Self, ToolError> {
+    fn find(written: &str, context: &ToolExecutionContext, bounds: &Bounds, follows: bool) -> Result<Self, ToolError> {
         if written.contains('\0') {
             return Err(ToolError::Failed("The path has a zero byte in it.".into()));
         }
-        let located = context.locate(&home.expand(Path::new(written)));
+        let located = context.locate(&bounds.home.expand(Path::new(written)));
         let path = real(&located, follows).map_err(|error| ToolError::Failed(format!("{written}: {error}.")))?;
         let root = &context.working_directory;
         if context.original.is_some() && located.starts_with(root) && !path.starts_with(root) {

@@ -12,10 +12,10 @@ use std::{
 use async_trait::async_trait;
 use bstr::BString;
 use planwright::{
-    config::Home,
+    config::{Home, Settings},
     protocol::{AppMode, CallId, Permissions, Question, Reply, SessionId},
-    safety::{Confinement, ToolExecutionContext},
-    tools::{Call, Host, Intent, Output, Prepared, Seen, ToolError, files},
+    safety::{Confinement, ToolExecutionContext, launcher::Launcher},
+    tools::{Call, Host, Intent, Output, Prepared, Seen, Tool, ToolError, files, hooks::Hooks, registry::Gate},
     workspace::{ChangeSet, Direction, Merge, Snapshots},
 };
 use serde_json::Value;
@@ -102,9 +102,14 @@ impl Desk {
         self.merge(std::slice::from_ref(step), Direction::Undo)
     }
 
+    pub fn tools(&self) -> Vec<Arc<dyn Tool>> {
+        let hooks = Hooks::new(Vec::new(), Arc::new(Launcher::new(self.home.clone(), Vec::new())));
+        let gate = Gate::new(&Settings::default(), &self.home, &self.root, Arc::new(hooks), Vec::new());
+        files::tools(&self.home, Arc::new(gate))
+    }
+
     pub fn prepare(&self, tool: &str, arguments: Value) -> Result<Prepared, ToolError> {
-        let tools = files::tools(&self.home);
-        tools.iter().find(|it| it.spec().name == tool).unwrap().prepare(&arguments, &self.context)
+        self.tools().iter().find(|it| it.spec().name == tool).unwrap().prepare(&arguments, &self.context)
     }
 
     pub fn run(&self, prepared: Prepared) -> Result<Output, ToolError> {

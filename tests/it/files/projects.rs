@@ -27,7 +27,10 @@ const CARGO: Case = Case {
             #[test] fn code() { assert_eq!(value::VALUE, 1); }
             #[test] fn data() { assert_eq!(std::fs::read(concat!(env!("CARGO_MANIFEST_DIR"), "/data")).unwrap(), b"new"); }' > src/lib.rs
         env -u CARGO_TARGET_DIR cargo test -q --offline --no-run"#,
-    tasks: [("data", "new", "cargo test --offline data"), ("src/value.rs", "pub const VALUE: u8 = 1;\n", "cargo test --offline code")],
+    tasks: [
+        ("data", "new", "cargo test --offline data"),
+        ("src/value.rs", "pub const VALUE: u8 = 1;\n", "cargo test --offline code"),
+    ],
     refusal: None,
 };
 
@@ -112,7 +115,8 @@ fn run(project: &Project, arguments: &[&str], mounts: bool) -> Ran {
     let start = move || {
         if !mounts {
             let (rules, refuse) = ([(libc::SYS_unshare, Vec::new())].into(), SeccompAction::Errno(libc::EPERM as u32));
-            let filter = SeccompFilter::new(rules, SeccompAction::Allow, refuse, std::env::consts::ARCH.try_into().unwrap());
+            let filter =
+                SeccompFilter::new(rules, SeccompAction::Allow, refuse, std::env::consts::ARCH.try_into().unwrap());
             seccompiler::apply_filter(&BpfProgram::try_from(filter.unwrap()).unwrap()).unwrap();
         }
         command.output().unwrap().into()

@@ -26,7 +26,8 @@ fn however_a_file_was_saved_only_the_replaced_bytes_differ() {
     let files = r"printf 'a\r\nold\r\nz\r\n' > crlf; printf '\xEF\xBB\xBFa\nold\n' > bom; printf '\ta\n\told\n' > tabs
         printf 'caf\xE9 a\nold\n' > latin; printf 'a\nold' > unfinished; printf 'a\nold\n' | tee script real; chmod 755 script
         ln -s real link";
-    let edits = ["crlf", "bom", "tabs", "latin", "unfinished", "script", "link"].map(|path| edit(path, "a\nold", "a\nnew"));
+    let edits =
+        ["crlf", "bom", "tabs", "latin", "unfinished", "script", "link"].map(|path| edit(path, "a\nold", "a\nnew"));
     let (project, _model) = project(files, edits.into_iter().chain([say("Done.")]));
     project.run(&["--permissions", "build", "change them"]).expect(0);
     sh(&project.user, &files.replace("old", "new"));
@@ -47,7 +48,10 @@ fn of_a_file_that_is_one_huge_line_the_model_gets_head_and_tail() {
 
 #[test]
 fn search_does_not_show_what_a_deny_rule_forbids_reading() {
-    let (project, model) = project("mkdir keys; echo needle | tee keys/a.pem notes", [call("grep", json!({"pattern": "needle"})), say("Done.")]);
+    let (project, model) = project(
+        "mkdir keys; echo needle | tee keys/a.pem notes",
+        [call("grep", json!({"pattern": "needle"})), say("Done.")],
+    );
     project.configure("[deny]\nread = ['*.pem']").run(&["look"]).expect(0);
     assert_eq!(model.last_request().tool_results(), ["notes:1:needle\n"]);
 }
@@ -55,7 +59,8 @@ fn search_does_not_show_what_a_deny_rule_forbids_reading() {
 #[test]
 fn undoing_one_task_keeps_the_other_and_the_users_edits() {
     let first = edit("list", "2\n", "two\n").call("bash", json!({"command": "mkdir -p made/empty; rm old"}));
-    let (project, _model) = project("seq 6 > list; echo kept > old", [first, say("Done."), edit("list", "5\n", "five\n"), say("Done.")]);
+    let (project, _model) =
+        project("seq 6 > list; echo kept > old", [first, say("Done."), edit("list", "5\n", "five\n"), say("Done.")]);
     let id = project.import(TWO_TASKS);
     project.run(&["plan", "run", &id]).expect(0);
     project.write("list", "1\ntwo\nmine\n3\n4\nfive\n6\n").write("notes", "mine");
@@ -69,7 +74,8 @@ fn undoing_one_task_keeps_the_other_and_the_users_edits() {
 
 #[test]
 fn a_conflict_changes_nothing_and_names_the_file() {
-    let (project, _model) = project("echo 1 | tee a b", [write("a", "2\n"), say("Done."), write("b", "2\n"), say("Done.")]);
+    let (project, _model) =
+        project("echo 1 | tee a b", [write("a", "2\n"), say("Done."), write("b", "2\n"), say("Done.")]);
     let id = project.import(TWO_TASKS);
     project.run(&["plan", "run", &id]).expect(0);
     project.write("b", "mine\n");
@@ -81,10 +87,15 @@ fn a_conflict_changes_nothing_and_names_the_file() {
 #[test]
 fn undo_is_exact_outside_git_in_a_nested_repository_and_with_autocrlf() {
     let files = r"mkdir inner; printf 'a\r\nb\n' | tee mixed inner/file .env; echo .env > .gitignore; chmod 700 mixed";
-    let repositories = ["", "git init -q; git init -q inner", "git init -q; git config core.autocrlf true; git add -A; git commit -qm start"];
+    let repositories = [
+        "",
+        "git init -q; git init -q inner",
+        "git init -q; git config core.autocrlf true; git add -A; git commit -qm start",
+    ];
     for repository in repositories {
         let command = bash("echo x | tee mixed inner/file inner/new .e''nv; chmod 644 mixed; ln -s mixed link");
-        let (project, _model) = project(&format!("{files}; {repository}"), [command, say("Done."), write("deep/new", ""), say("Done.")]);
+        let (project, _model) =
+            project(&format!("{files}; {repository}"), [command, say("Done."), write("deep/new", ""), say("Done.")]);
         let before = picture(&project.root);
         let id = project.import(TWO_TASKS);
         project.run(&["plan", "run", &id, "--permissions", "yolo"]).expect(0);

@@ -5,7 +5,6 @@ use std::fs;
 use planwright::{
     protocol::{AppMode, FileChangeKind},
     safety::Access,
-    tools::files,
 };
 use serde_json::json;
 
@@ -13,7 +12,7 @@ use super::desk::Desk;
 
 #[test]
 fn plan_mode_offers_only_the_reading_tools() {
-    let tools = files::tools(&Desk::with("").home);
+    let tools = Desk::with("").tools();
     let offered =
         |mode| tools.iter().filter(|tool| tool.offered(mode)).map(|tool| &*tool.spec().name).collect::<Vec<_>>();
     assert_eq!(offered(AppMode::Plan), ["read_file", "ls", "glob", "grep"]);
