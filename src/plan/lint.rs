@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use super::{
     FileScope, Finding, FindingLevel, Graph, PlanDocument, PlanTask, TaskType,
     graph::Ancestry,
-    parse::inline::{code_spans, words},
+    parse::inline::words,
     scope::{self, WILDCARDS},
 };
 
@@ -40,7 +40,7 @@ const INSTALLS: &[&str] = &[
     "composer require",
     "composer install",
     "apt install",
-    "apt get install",
+    "apt-get install",
     "brew install",
     "dotnet add package",
 ];
@@ -150,10 +150,10 @@ impl Lint<'_> {
     }
 
     fn missing_files(&mut self, index: usize, task: &PlanTask, exists: &dyn Fn(&str) -> bool) {
-        // An edit is the type of a task that states none, and "Add…" then most likely makes its files.
+        // `Edit` is also the type of a task that states none, and "Add…" most likely makes its files.
         let adds = words(&task.title).next().is_some_and(|word| matches!(word.as_str(), "add" | "write" | "create"));
         if !matches!(task.task_type, TaskType::Edit | TaskType::Refactor | TaskType::Delete)
-            || adds && !self.plan.markdown.contains("Type")
+            || adds && task.task_type == TaskType::Edit
         {
             return;
         }
@@ -208,18 +208,23 @@ impl Lint<'_> {
             return;
         }
         let texts = [task.title.as_str(), &task.description, task.check.as_deref().unwrap_or_default()];
-        let found = texts
-            .iter()
-            .flat_map(|text| text.lines())
-            .filter(|line| !line.contains("--offline") && !line.contains("--no-index"))
-            .find_map(|line| {
-                let spaced = format!(" {} ", words(line).collect::<Vec<_>>().join(" "));
-                // "go get the file" is only a command in backticks.
-                INSTALLS.iter().find(|install| {
-                    spaced.contains(&format!(" {install} "))
-                        && (!install.starts_with("go ") || line.starts_with("go ") || !code_spans(line).0.is_empty())
-                })
-            });
+        let is_in = |install: &str, text: &str| {
+            text.match_indices(install).any(|(at, _)| {
+                let (before, after) = (&text[..at], &text[at + install.len()..]);
+                let options = after[..after.floor_char_boundary(200)].lines().next().unwrap_or_default();
+                // "go get the file" is a command only at the start of a line or a code span.
+                let starts = if install.starts_with("go ") {
+                    before.is_empty() || before.ends_with(['`', '\n'])
+                } else {
+                    !before.ends_with(char::is_alphanumeric)
+                };
+                starts
+                    && !after.starts_with(char::is_alphanumeric)
+                    && !options.contains("--offline")
+                    && !options.contains("--no-index")
+            })
+        };
+        let found = INSTALLS.iter().find(|install| texts.iter().any(|text| is_in(install, text)));
         if let Some(install) = found {
             self.report(
                 FindingLevel::Warning,

@@ -253,7 +253,7 @@ pub(super) fn with_tasks(reading: &parse::Reading, tasks: &[PlanTask]) -> String
     let kept = |range: Range<usize>| {
         range.filter(|&at| !dropped[at]).map(|at| format!("{}\n", lines[at].raw)).collect::<String>()
     };
-    let last_heading = lines[..split].iter().rfind(|line| matches!(line.kind, Kind::Heading(..3)));
+    let last_heading = lines[..split].iter().rfind(|line| matches!(line.kind, Kind::Heading(_)));
     let has_heading =
         last_heading.is_some_and(|line| line.kind == Kind::Heading(2) && line.text.eq_ignore_ascii_case("tasks"));
     let heading = if has_heading { "" } else { "## Tasks" };

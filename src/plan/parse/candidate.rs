@@ -9,7 +9,7 @@ use super::{
     label::Unit,
     lines::{Kind, Line},
     outline::{Form, Node, Outline},
-    series::Series,
+    series::{Series, is_tasks_heading},
     table::Table,
     vocabulary::{self, Role},
 };
@@ -136,7 +136,10 @@ impl Candidate {
             return None;
         }
         let mut candidate = Self { series, shape, role, orders, with_terms, score: 0 };
-        candidate.score = shape.weight() + candidate.place_weight() + candidate.signs(outline, document);
+        // In our form nothing is in doubt, and the series that leaves no task out wins.
+        let rest =
+            if shape == Shape::OurForm { 0 } else { candidate.place_weight() + candidate.signs(outline, document) };
+        candidate.score = shape.weight() + rest;
         Some(candidate)
     }
 
@@ -170,10 +173,15 @@ impl Candidate {
         let only_describes = document.is_english && !document.calls_itself_a_plan && self.orders + self.with_terms == 0;
         let names_work =
             first.header.and_then(|header| Table::read(&outline.lines, header)).is_some_and(|table| table.names_work);
+        // Numbered straight under the title, as the first list or as headings with no text at all.
+        let is_the_document = outline.ancestors(members.indexes[0]).next().is_none()
+            && (self.shape == Shape::NumberedList
+                || self.shape == Shape::NumberedHeadings && document.prose_lines < count);
         let signs = [
             (true, self.orders / 8 + self.with_terms.max(with_files) / 8 + count.min(6) as i32),
             (document.calls_itself_a_plan, 4),
             (names_work, 8),
+            (is_the_document, 10),
             (self.shape == Shape::NumberedBoxes, -4 * self.series.style.depth as i32),
             (self.shape == Shape::NumberedList && members.percent(|node| node.label.tick.is_some()) > 50, 8),
             (
@@ -190,6 +198,7 @@ impl Candidate {
             (is_headed && self.role == Role::Neutral && only_describes, -12),
             (
                 self.shape == Shape::NumberedList
+                    && !is_the_document
                     && self.role == Role::Neutral
                     && document.is_english
                     && self.orders < 50,
@@ -206,8 +215,9 @@ fn shape(series: &Series, members: &Members, document: &Document, with_terms: i3
     let parent_is = |node: &Node, name: &dyn Fn(&str) -> bool| {
         node.parent.is_some_and(|parent| name(&outline.nodes[parent].label.title))
     };
+    let first_parent = outline.nodes[members.indexes[0]].parent;
     let is_under_tasks =
-        || members.percent(|node| parent_is(node, &|title| title.eq_ignore_ascii_case("tasks"))) == 100;
+        || members.percent(|node| node.parent == first_parent && parent_is(node, &is_tasks_heading)) == 100;
     let is_progress = || members.percent(|node| parent_is(node, &|title| vocabulary::PROGRESS.has(title))) == 100;
     let fills_document = || {
         let lines = members.nodes().flat_map(|node| &outline.lines[node.lines.clone()]);

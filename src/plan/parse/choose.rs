@@ -36,7 +36,9 @@ pub fn choose(outline: &Outline) -> Option<Choice> {
     let candidates: Vec<Candidate> = judged.filter(|candidate| candidate.score >= document.threshold()).collect();
     let mut owner: Vec<Option<&Candidate>> = vec![None; outline.nodes.len()];
     for candidate in candidates.iter().filter(|candidate| candidate.series.style.is_section()) {
-        candidate.series.members.iter().for_each(|&member| owner[member] = Some(candidate));
+        for &member in &candidate.series.members {
+            owner[member].get_or_insert(candidate);
+        }
     }
     let is_detail = |inner: &Candidate| {
         let is_inside = |&&member: &&usize| {
@@ -46,8 +48,11 @@ pub fn choose(outline: &Outline) -> Option<Choice> {
             && inner.series.members.iter().filter(is_inside).count() * 2 > inner.series.members.len()
     };
     // Reversed, so that of equals the first wins.
-    let best =
-        candidates.iter().rev().filter(|candidate| !is_detail(candidate)).max_by_key(|candidate| candidate.score)?;
+    let best = candidates
+        .iter()
+        .rev()
+        .filter(|candidate| !is_detail(candidate))
+        .max_by_key(|candidate| (candidate.score, candidate.series.members.len()))?;
     Some(Choice {
         members: best.series.members.clone(),
         certainty: certainty(best, outline, &document),

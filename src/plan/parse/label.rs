@@ -170,6 +170,12 @@ fn status_word(text: &str) -> Option<TaskStatus> {
     vocabulary::exactly(text, WORDS)
 }
 
+/// The status that a word after a title gives.
+fn remark(text: &str) -> Option<TaskStatus> {
+    let in_capitals = text.matches(char::is_uppercase).count() > 1;
+    status_word(text).filter(|_| in_capitals || !vocabulary::EVERYDAY_STATUS.has(text))
+}
+
 /// The status that a `Status:` field or a table's cell gives.
 pub fn status(text: &str) -> Option<TaskStatus> {
     let text = text.trim_start_matches(['*', '`', '_', ' ']);
@@ -210,11 +216,11 @@ fn after_tag(text: &str) -> Option<&str> {
 /// `… ✅`, `… ✅ DONE`, `… (done)`, `… — COMPLETE`.
 fn trailing_status(text: &str) -> Option<(TaskStatus, &str)> {
     if let Some((rest, tag)) = text.strip_suffix("]`").and_then(|text| text.rsplit_once(" `[")) {
-        return Some((status_word(tag).filter(|_| tag.len() > 1)?, rest));
+        return Some((remark(tag)?, rest));
     }
     if let Some(open) = text.rfind(['(', '[', '（']).filter(|_| text.ends_with([')', ']', '）']))
         && text[..open].ends_with(|c: char| c.is_whitespace() || !c.is_ascii())
-        && let Some(status) = status_word(&text[open..]).filter(|_| text.len() - open > 3 || text.ends_with(']'))
+        && let Some(status) = remark(&text[open..])
     {
         return Some((status, &text[..open]));
     }
@@ -229,7 +235,7 @@ fn trailing_status(text: &str) -> Option<(TaskStatus, &str)> {
     let (rest, word) = [" — ", " – ", " - "].iter().find_map(|dash| text.rsplit_once(dash))?;
     let shouted = word.split(" (").next().filter(|word| !word.contains(char::is_lowercase));
     let word = shouted.unwrap_or(word);
-    Some((status_word(word).filter(|_| word.len() > 1 && word != "skip")?, rest))
+    Some((remark(word)?, rest))
 }
 
 pub fn unit_of(word: &str) -> Option<Unit> {

@@ -8,7 +8,7 @@ use super::{
     label::{Label, Number, Unit},
     lines::{self, Kind, Line},
     table::Table,
-    vocabulary::Role,
+    vocabulary::{Role, is_unspaced},
 };
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
@@ -121,7 +121,8 @@ impl Builder<'_> {
                 // A mark that is one column further in is a slip, not a nested list.
                 self.close(at, |node| node.form == Form::Item && lines[node.lines.start].indent + 1 >= line.indent);
                 let mut label = Label::read(line.text, number.is_some());
-                label.number = label.number.or(number.map(Number::plain));
+                // One item that starts with "Step 2:" must not split its list in two.
+                label.number = number.map(Number::plain).or(label.number);
                 let item = self.add(at, Form::Item, label);
                 self.open.push(item);
             }
@@ -210,7 +211,10 @@ fn heading_role(title: &str) -> Role {
 /// A short label above a list is as good as a heading. A sentence counts only if it announces steps.
 fn lead_role(text: &str) -> Role {
     let text = plain(text);
-    let is_label = text.split_whitespace().count() <= 4 && !text.ends_with('.');
+    // "Purpose: set-up" says something itself, and nothing about the list after it.
+    let has_value = text.trim_end_matches([':', '：']).contains([':', '：']);
+    let length = text.split_whitespace().count() + text.matches(is_unspaced).count() / 3;
+    let is_label = length <= 4 && !has_value && !text.ends_with(['.', '。']);
     let last_sentence = text.rsplit(". ").next().unwrap_or_default();
     match if is_label { heading_role(&text) } else { Role::of(last_sentence) } {
         role if is_label => role,

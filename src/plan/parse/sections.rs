@@ -71,12 +71,14 @@ impl<'a> Sections<'a> {
                 }
             }
             let rows: Vec<usize> = body.filter(|&at| outline.lines[at].kind == Kind::Row && !self.taken[at]).collect();
-            if let [header, _, rows @ ..] = rows.as_slice() {
-                let headers = table::cells(outline.lines[*header].text);
-                risks
-                    .extend(rows.iter().filter_map(|&at| risk_in_row(&headers, &table::cells(outline.lines[at].text))));
+            if let [header, _, entries @ ..] = rows.as_slice()
+                && let Some(headers) = table::headers(outline.lines[*header].text)
+            {
+                risks.extend(
+                    entries.iter().filter_map(|&at| risk_in_row(&headers, &table::cells(outline.lines[at].text))),
+                );
+                rows.into_iter().for_each(|at| self.taken[at] = true);
             }
-            rows.into_iter().for_each(|at| self.taken[at] = true);
         }
         risks
     }
@@ -120,6 +122,10 @@ impl<'a> Sections<'a> {
             .collect::<Vec<_>>()
         {
             self.take(header..header + 2);
+        }
+        for at in 0..lines.len() {
+            self.taken[at] |= self.is_labelled_part(at)
+                && (at + 1..lines.len()).find(|&next| !is_filler(next)).is_some_and(|next| self.taken[next]);
         }
         for node in self.outline.nodes.iter().rev().filter(|node| node.form.level().is_some()) {
             let mut body = node.lines.start + 1..node.lines.end;

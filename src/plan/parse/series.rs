@@ -7,7 +7,7 @@ use super::{
     label::Unit,
     lines::Kind,
     outline::{Form, Outline},
-    vocabulary::Role,
+    vocabulary::{self, Role},
 };
 
 /// What the members of a series have in common.
@@ -60,6 +60,15 @@ impl Style {
     }
 }
 
+fn names_a_field(title: &str) -> bool {
+    vocabulary::exactly(title, &[("validation", ()), ("context", ()), ("description", ())]).is_some()
+}
+
+/// Whether it is the heading that our form lists the tasks under.
+pub fn is_tasks_heading(title: &str) -> bool {
+    title.trim_end_matches(':').eq_ignore_ascii_case("tasks")
+}
+
 fn is_in_same_unit(outline: &Outline, index: usize) -> bool {
     let word = |node: usize| outline.nodes[node].label.number.as_ref().map(|number| &number.word);
     outline.ancestors(index).any(|ancestor| word(ancestor) == word(index))
@@ -91,9 +100,21 @@ pub fn gather(outline: &Outline) -> Vec<Series> {
             }
         }
     }
+    let mut unnumbered_boxes = HashMap::new();
+    for node in outline.nodes.iter().filter(|node| node.label.tick.is_some() && node.label.number.is_none()) {
+        *unnumbered_boxes.entry(node.parent).or_insert(0) += 1;
+    }
+    all.retain(|series| !are_few_among_boxes(outline, series, &unnumbered_boxes));
     all.extend(subsections(outline));
     all.extend(checklists(outline));
     all
+}
+
+/// Whether these are only the odd items of a checklist that happen to start with a number.
+fn are_few_among_boxes(outline: &Outline, series: &Series, unnumbered_boxes: &HashMap<Option<usize>, usize>) -> bool {
+    let lists: HashSet<Option<usize>> = series.members.iter().map(|&member| outline.nodes[member].parent).collect();
+    let unnumbered: usize = lists.iter().filter_map(|parent| unnumbered_boxes.get(parent)).sum();
+    series.style.boxed && series.style.unit.is_some() && unnumbered > series.members.len()
 }
 
 /// Whether an item is a detail of another. One under a mere caption, such as `- Tasks:` or `- Phase 1`, is not.
@@ -106,7 +127,7 @@ fn is_nested_item(outline: &Outline, index: usize) -> bool {
     let groups = parent.label.unit() == Some(Unit::Phase) && matches!(node.label.unit(), Some(Unit::Task | Unit::Code));
     let introduces = parent.label.number.is_none()
         && parent.label.tick.is_none()
-        && parent.label.title.split(' ').count() <= 2
+        && parent.label.title.len() <= 24
         && Role::of(&parent.label.title) == Role::Tasks;
     !(groups || introduces) || parent.parent.is_some_and(|above| outline.nodes[above].form == Form::Item)
 }
@@ -144,7 +165,7 @@ fn subsections(outline: &Outline) -> Vec<Series> {
     let mut children: Vec<Vec<usize>> = vec![Vec::new(); outline.nodes.len()];
     for (index, node) in outline.nodes.iter().enumerate() {
         if let (Form::Heading(_), Some(parent)) = (node.form, node.parent)
-            && node.role != Role::Aside
+            && (node.label.number.is_some() || node.role != Role::Aside && !names_a_field(&node.label.title))
             && if Some(parent) == outline.title {
                 is_order(&node.label.title) && node.label.title.contains(' ') && node.role != Role::Testing
             } else {
@@ -154,8 +175,12 @@ fn subsections(outline: &Outline) -> Vec<Series> {
             children[parent].push(index);
         }
     }
-    let unnumbered = |members: &Vec<usize>| {
-        members.iter().filter(|&&member| outline.nodes[member].label.number.is_some()).count() * 2 < members.len()
+    // Under "Tasks", one that was added by hand without a number, or with one such as 2.5, is a task too.
+    let is_whole_list = |members: &Vec<usize>| {
+        let numbered = members.iter().filter(|&&member| outline.nodes[member].label.number.is_some()).count();
+        let parent = members.first().and_then(|&member| outline.nodes[member].parent);
+        numbered * 2 < members.len()
+            || parent.is_some_and(|parent| is_tasks_heading(&outline.nodes[parent].label.title))
     };
     let series = |members: Vec<usize>| {
         let form = outline.nodes[members[0]].form;
@@ -164,7 +189,7 @@ fn subsections(outline: &Outline) -> Vec<Series> {
             members,
         }
     };
-    children.into_iter().filter(unnumbered).map(series).collect()
+    children.into_iter().filter(is_whole_list).map(series).collect()
 }
 
 /// Checkboxes that are spread over several sections: those of each section of tasks, and those of the whole document.

@@ -30,10 +30,15 @@ pub fn cells(row: &str) -> Vec<&str> {
     row.split_terminator(ends_cell).map(str::trim).collect()
 }
 
+/// The cells of a header row. They are repeated for every row, so one that no person would write is not read.
+pub fn headers(row: &str) -> Option<Vec<&str>> {
+    (row.len() <= 4000 && row.bytes().filter(|byte| !byte.is_ascii_whitespace()).count() <= 400).then(|| cells(row))
+}
+
 impl Table {
     /// Finds the columns of the table whose header is at line `at`. None if its rows cannot be tasks.
     pub fn read(lines: &[Line], at: usize) -> Option<Self> {
-        let headers = cells(lines[at].text);
+        let headers = headers(lines[at].text)?;
         let first_row =
             lines[at..].iter().filter(|line| line.kind != Kind::Blank).nth(2).map(|line| cells(line.text))?;
         let is = |column: usize, list| vocabulary::exactly(headers[column], &[(list, ())]).is_some();

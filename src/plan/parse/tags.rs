@@ -32,7 +32,10 @@ pub fn find(reply: &str) -> Option<Tagged> {
             };
             continue;
         }
-        if let Some(at) = line.raw.rfind(OPEN).filter(|&at| opens(&line.raw[..at], &line.raw[at + OPEN.len()..])) {
+        if !matches!(line.kind, Kind::Item(_) | Kind::Row)
+            && !line.text.starts_with('#')
+            && let Some(at) = line.raw.rfind(OPEN).filter(|&at| opens(&line.raw[..at], &line.raw[at + OPEN.len()..]))
+        {
             (open, close_in_code) = (Some(start + at + OPEN.len()), None);
         }
         if let Some(from) = open

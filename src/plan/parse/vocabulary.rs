@@ -11,6 +11,7 @@ pub struct List(&'static str);
 pub const DONE: List = List("done");
 pub const SKIPPED: List = List("skipped");
 pub const OPEN: List = List("open");
+pub const EVERYDAY_STATUS: List = List("everyday status");
 pub const NOTHING: List = List("nothing");
 pub const YES: List = List("yes");
 pub const VERB: List = List("verb");
@@ -62,16 +63,21 @@ fn lists_of(phrase: &str) -> &'static [&'static str] {
 }
 
 /// A text's meaning shows in its first words; looking no further keeps the cost of a long line down.
-const WORDS_READ: usize = 24;
+const BYTES_READ: usize = 160;
+
+fn start_of(text: &str) -> &str {
+    &text[..text.floor_char_boundary(BYTES_READ)]
+}
 
 /// The lists that have a phrase of up to three words that occurs in `text`.
 fn lists_in(text: &str) -> Vec<&'static str> {
-    let words: Vec<String> = words(text).take(WORDS_READ).collect();
+    let start = start_of(text);
+    let words: Vec<String> = words(start).collect();
     let mut found = Vec::new();
     for phrase in (1..=3).flat_map(|length| words.windows(length)) {
         found.extend(lists_of(&phrase.join(" ")));
     }
-    let start = &text[..text.floor_char_boundary(WORDS_READ * 6)];
+
     if start.contains(is_unspaced) {
         found.extend(VOCABULARY.unspaced.iter().filter(|(phrase, _)| start.contains(phrase)).map(|(_, list)| list));
     }
@@ -80,7 +86,7 @@ fn lists_in(text: &str) -> Vec<&'static str> {
 
 /// The value of the first list in `table` that has exactly this phrase, whatever its case and punctuation.
 pub fn exactly<T: Clone>(text: &str, table: &[(&str, T)]) -> Option<T> {
-    let phrase: Vec<String> = words(text).take(6).collect();
+    let phrase: Vec<String> = words(start_of(text)).take(6).collect();
     first_of(lists_of(&phrase.join(" ")), table)
 }
 
@@ -104,7 +110,7 @@ impl List {
 
     /// Whether `text` starts with one of the list's phrases.
     pub fn starts(self, text: &str) -> bool {
-        let words: Vec<String> = words(text).take(3).collect();
+        let words: Vec<String> = words(start_of(text)).take(3).collect();
         (1..=words.len()).any(|length| lists_of(&words[..length].join(" ")).contains(&self.0))
     }
 }

@@ -123,6 +123,43 @@ fn in_our_form_a_task_may_be_called_anything() {
 }
 
 #[test]
+fn a_task_added_by_hand_needs_no_proper_number() {
+    for heading in ["### Try it", "### 2. Try it", "### 2.5 Try it", "### 2b. Try it", "### Task 9: Try it"] {
+        let plan = parse(&RATES.replace("### 3.", &format!("{heading}\n### Notes\nNone yet.\n### 3.")));
+        assert_eq!(titles(&plan.tasks)[1..], ["Use it for rates", "Try it", "Describe the cache"], "{heading}");
+    }
+}
+
+#[test]
+fn an_item_that_starts_with_a_number_of_its_own_stays_in_its_list() {
+    assert_eq!(parse("1. Add it\n2. Phase 2: use it\n3. T1 timer\n4. Ship it\n").tasks.len(), 4);
+    assert_eq!(parse("- [ ] Add it\n- [ ] Task 5: use it\n- [ ] Ship it\n").tasks.len(), 3);
+}
+
+#[test]
+fn an_everyday_word_in_a_title_does_not_finish_the_task() {
+    let names = ["Add a width (fixed)", "Parse [x]", "Mark as done", "Show ✓ when saved", "Handle the port - closed"];
+    let tasks = parse(&names.iter().zip(1..).map(|(name, n)| format!("{n}. {name}\n")).collect::<String>()).tasks;
+    assert_eq!(titles(&tasks), names);
+    assert!(tasks.iter().all(|task| task.status == TaskStatus::Pending));
+}
+
+#[test]
+fn sections_are_found_at_any_level_and_as_labels() {
+    let texts = [
+        "## Tasks\n### 1. Fix it\n- Check: `a`\n### Risks\n- (low) b\n### Validation\n- Check: `c`\n",
+        "**Tasks:**\n1. **Fix it**\n   - **Check:** `a`\n\n**Risks:**\n- (low) b\n\n**Validation:**\n- Check: `c`\n",
+    ];
+    for plan in texts.map(document) {
+        assert_eq!(
+            (titles(&plan.tasks), plan.risks.len(), &plan.validation),
+            (vec!["Fix it"], 1, &vec!["c".to_owned()])
+        );
+        assert_eq!(plan.other_text(), "");
+    }
+}
+
+#[test]
 fn documents_that_list_no_work_have_no_tasks() {
     let documents = [
         "",
