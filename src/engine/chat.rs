@@ -1,6 +1,7 @@
 //! A turn that the user begins: a message, in either mode.
 
 use super::{
+    changes,
     error::Result,
     plans::{self, digest},
     prompts, text,
@@ -55,6 +56,10 @@ pub async fn send(turn: &Turn, request: &str, parts: Vec<Part>) -> Result<String
     let parts = background(turn, &mut conversation, request)?.into_iter().chain(parts).collect();
     conversation.tell(turn, Message::user(parts))?;
     let answer = turn::converse(turn, &mut conversation).await?;
+    if turn.recorder.changed_anything() {
+        let project = session.project.clone();
+        tokio::task::spawn_blocking(move || changes::trim(&project)).await??;
+    }
 
     // A one-shot promises a plan's id. An answer to a question about a plan that waits is still not a plan.
     let wants_plan = session.project.options.one_shot && session.mode() == AppMode::Plan;

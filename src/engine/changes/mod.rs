@@ -13,7 +13,7 @@ pub use commit::{commit, in_repository};
 pub use diff::{deliverable, file_names, of_plan};
 pub use merge::{merge, relocate, write};
 pub use recorder::Recorder;
-pub use recovery::{lock_workspace, settled};
+pub use recovery::{lock_workspace, settled, trim};
 pub use rehearsal::{apply_rehearsal, drop_rehearsal};
 pub use site::Site;
 pub use undo::{redo, undo};

@@ -8,6 +8,7 @@ use crate::{
     engine::{
         error::{EngineError, Result},
         plans::stale,
+        project::Project,
         session::Session,
         text,
         turn::Turn,
@@ -60,12 +61,14 @@ fn recover(session: &Session) -> Result<()> {
         }
         store.write(|tables| tables.set_unwritten(step.id, false))?;
     }
+    // Also with no plan to answer for them, or a chat's crash would be laid at the door of some later plan.
+    let mut found = snapshots.recover()?;
     for id in store.read(|tables| tables.plans_in_progress(root))? {
         let (Some(mut plan), in_flight) = store.read(|tables| Ok((tables.plan(id)?, tables.call_in_flight(id)?)))?
         else {
             continue;
         };
-        let strays = if in_flight { snapshots.recover()? } else { Default::default() };
+        let strays = if in_flight { std::mem::take(&mut found) } else { Default::default() };
         let now = Utc::now();
         let mut interrupted = None;
         for task in plan.tasks.iter_mut().filter(|task| task.status == TaskStatus::InProgress) {
@@ -94,8 +97,14 @@ fn recover(session: &Session) -> Result<()> {
                 .warn(format!("The last run ended mid-call. These changes may be yours, so undo leaves them: {files}"));
         }
     }
+    trim(project)
+}
+
+/// Keeps the snapshot store within its bound, at the cost of the oldest changes' undo.
+pub fn trim(project: &Project) -> Result<()> {
+    let snapshots = &project.site.snapshots;
     if snapshots.needs_trim() {
-        snapshots.trim(&store.read(|tables| tables.all_changes(root))?)?;
+        snapshots.trim(&project.store.read(|tables| tables.all_changes(project.workspace()))?)?;
     }
     Ok(())
 }

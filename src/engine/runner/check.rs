@@ -61,6 +61,7 @@ async fn run(turn: &Turn, assignment: &Assignment, command: &str, phase: CheckPh
     let limit = if baseline { assignment.time_limit().min(BASELINE_SECONDS) } else { assignment.time_limit() };
     let turn = &turn.branch(Role::Check(limit));
     turn.check_interrupt()?;
+    turn.check_folder()?;
     turn.site.forget_check();
     let can_write = classifier::classify(command).verdict != classifier::Verdict::ReadOnly;
     if can_write {

@@ -43,6 +43,7 @@ pub async fn converse(turn: &Turn, conversation: &mut Conversation) -> Result<St
             }
             continue;
         }
+        turn.check_folder()?;
         let results = calls::run_batch(turn, &registry, conversation, &calls).await?;
         turn.check_interrupt()?;
         if turn.assignment.as_ref().is_some_and(|assignment| assignment.is_halted()) {

@@ -153,6 +153,14 @@ impl Turn {
         if self.cancel.is_cancelled() { Err(EngineError::Interrupted) } else { Ok(()) }
     }
 
+    /// Work must not go on where the folder has been moved or deleted, least of all make it again.
+    pub fn check_folder(&self) -> Result<()> {
+        if self.site.root.is_dir() {
+            return Ok(());
+        }
+        Err(EngineError::Failed(format!("the folder {} is gone; put it back to go on", self.site.root.display())))
+    }
+
     /// Drops `work` if the turn is interrupted. That is for waiting only: what changes files must run to its end.
     pub async fn unless_interrupted<T>(&self, work: impl Future<Output = T>) -> Result<T> {
         self.cancel.run_until_cancelled(work).await.ok_or(EngineError::Interrupted)

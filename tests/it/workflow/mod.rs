@@ -1,6 +1,20 @@
 //! Chat, planning and running, through the engine and the command line.
 
+mod agents;
+mod chat;
+mod commit;
+mod context;
+mod crash;
+mod drift;
+mod faults;
+mod house;
+mod parallel;
+mod review;
+mod running;
+mod undo;
 mod whole_job;
+
+use crate::support::{Model, Reply, say};
 
 /// A plan whose tasks are each a title and its bullets, with `;;` between them.
 fn plan(tasks: &[&str]) -> String {
@@ -16,6 +30,29 @@ fn two_files() -> String {
     ])
 }
 
-fn tagged(plan: &str) -> crate::support::Reply {
-    crate::support::say(&format!("Here it is.\n<plan>\n{plan}</plan>\n"))
+fn tagged(plan: &str) -> Reply {
+    say(&format!("Here it is.\n<plan>\n{plan}</plan>\n"))
+}
+
+/// A model that answers each new task with `work(task)`, and all else with a claim of success.
+fn worker(mut work: impl FnMut(u32) -> Reply + Send + 'static) -> Model {
+    Model::answering(move |request| request.new_task().map_or_else(|| say("Done, all tests pass."), &mut work))
+}
+
+/// The tasks that a model was given, in order.
+fn tasks_given(model: &Model) -> Vec<u32> {
+    model.requests().iter().filter_map(|request| request.new_task()).collect()
+}
+
+/// Does the tasks of [`two_files`].
+fn writes_both() -> Model {
+    worker(
+        |task| {
+            if task == 1 { crate::support::write("a.txt", "alpha\n") } else { crate::support::write("b.txt", "beta\n") }
+        },
+    )
+}
+
+fn signal(child: &std::process::Child, signal: rustix::process::Signal) {
+    rustix::process::kill_process(rustix::process::Pid::from_child(child), signal).unwrap();
 }

@@ -1,0 +1,51 @@
+//! Commits that hold a plan's changes and nothing else.
+
+use super::{plan, worker};
+use crate::support::{Project, Ran, bash};
+
+#[test]
+fn the_users_own_work_stays_uncommitted_even_in_the_same_file() {
+    for (flags, subjects) in [(&[][..], "Greet the world\nStart\n"), (&["--per-task"], "Add a script\nShout\nStart\n")]
+    {
+        let model = worker(|task| {
+            bash(if task == 1 {
+                "sed -i s/one/ONE/ list.txt; rm old"
+            } else {
+                "echo hi > 'a b.sh'; chmod +x 'a b.sh'; touch x.log"
+            })
+        });
+        let project = Project::with(&model);
+        project
+            .write("app/list.txt", "one\ntwo\nthree\nfour\n")
+            .write("app/old", "")
+            .write(".gitignore", "*.log\n")
+            .commit_all();
+        project.write("app/list.txt", "one\ntwo\nthree\nmine\n").write("app/staged", "").write("app/untracked", "");
+        project.git(&["add", "app/staged"]);
+        project.write("plan.md", plan(&["Shout", "Add a script"]));
+        let in_app = |arguments: &[&str]| {
+            Ran::from(project.command(arguments).current_dir(project.root.join("app")).output().unwrap())
+        };
+        in_app(&["plan", "import", "../plan.md"]).expect(0);
+        in_app(&["plan", "run", "greet the world"]).expect(0);
+        in_app(&[&["plan", "commit", "greet the world"], flags].concat()).expect(0).says("Committed");
+
+        assert_eq!(project.git(&["log", "--format=%s"]), subjects);
+        assert_eq!(project.git(&["show", "HEAD:app/list.txt"]), "ONE\ntwo\nthree\nfour\n");
+        assert_eq!(
+            project.git(&["ls-tree", "-r", "--format=%(objectmode) %(path)", "HEAD", "app"]),
+            "100755 app/a b.sh\n100644 app/list.txt\n"
+        );
+        assert_eq!(
+            project.git(&["status", "--porcelain", "app"]),
+            " M app/list.txt\nA  app/staged\n?? app/untracked\n"
+        );
+        in_app(&["plan", "commit", "greet the world"]).expect(0).says("no changes");
+    }
+}
+
+#[test]
+fn outside_git_it_says_so() {
+    let project = Project::new();
+    project.run(&["plan", "commit", &project.import(&plan(&["Think"]))]).expect(1).says("not a git repository");
+}

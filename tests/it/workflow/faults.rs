@@ -1,0 +1,103 @@
+//! Storage and the workspace under faults: a clear error, and nothing lost.
+
+use std::{fs, os::unix::fs::PermissionsExt};
+
+use serde_json::json;
+
+use super::{two_files, worker};
+use crate::support::{Hold, Model, Project, Ran, Reply, bash, say};
+
+#[test]
+fn eight_instances_start_on_an_empty_home_and_all_write() {
+    let model = Model::answering(|request| match request.tool_results().len() {
+        20 => super::tagged(&two_files()),
+        done => bash(&format!("echo {done}")),
+    });
+    let project = Project::with(&model);
+    let children: Vec<_> = (0..8).map(|_| project.spawn(&["--plan-mode", "greet"])).collect();
+    for child in children {
+        assert!(!Ran::from(child.wait_with_output().unwrap()).expect(0).stderr.contains("warning: The plan is saved"));
+    }
+    let sessions = project.run(&["sessions", "--json"]).json();
+    assert_eq!(
+        sessions.as_array().unwrap().iter().map(|session| &session["messages"]).collect::<Vec<_>>(),
+        [&json!(42); 8]
+    );
+    assert_eq!(fs::read_dir(project.home.join("plans")).unwrap().count(), 8);
+}
+
+#[test]
+fn data_is_for_its_owner_alone_even_in_a_home_that_others_can_enter() {
+    let model = super::writes_both();
+    let project = Project::with(&model);
+    fs::create_dir(&project.home).unwrap();
+    project.run(&["plan", "run", &project.import(&two_files()), "--clear"]).expect(0);
+    for entry in fs::read_dir(&project.home).unwrap().map(Result::unwrap) {
+        assert_eq!(entry.metadata().unwrap().permissions().mode() & 0o077, 0, "{entry:?}");
+    }
+}
+
+#[test]
+fn a_newer_or_damaged_database_is_refused_and_left_as_it_is() {
+    let project = Project::new();
+    project.import(&two_files());
+    let file = project.home.join("planwright.db");
+    rusqlite::Connection::open(&file).unwrap().pragma_update(None, "user_version", 99).unwrap();
+    let newer = fs::read(&file).unwrap();
+    let mut mangled = newer.clone();
+    mangled[63] = 1;
+    mangled[4096..].fill(0xAA);
+    for (bytes, cause) in [
+        (newer, "newer planwright"),
+        (b"not a database, but long enough to look at".repeat(200), "damaged"),
+        (mangled, "damaged"),
+    ] {
+        for leftover in ["planwright.db-wal", "planwright.db-shm"] {
+            let _ = fs::remove_file(project.home.join(leftover));
+        }
+        fs::write(&file, &bytes).unwrap();
+        project.run_with_input(&["plan", "import", "-"], two_files()).expect(1).says(cause).says("planwright.db");
+        assert!(fs::read(&file).unwrap() == bytes);
+    }
+}
+
+#[test]
+fn a_home_that_cannot_be_made_is_named() {
+    let project = Project::new();
+    fs::write(&project.home, "a file").unwrap();
+    project.run(&["plan", "list"]).expect(1).says("PLANWRIGHT_HOME");
+    project.run(&["check-command", "ls"]).expect(0).prints("read-only\n");
+}
+
+/// A limit on the size of files stands in for a full disk, which would need a mount.
+#[test]
+fn when_the_disk_is_full_what_was_saved_stays() {
+    let model = Model::answering(|_| say(&"A long answer. ".repeat(100_000)));
+    let project = Project::with(&model);
+    let id = project.import(&two_files());
+    let mut limited = project.program("bash");
+    limited
+        .args(["-c", "trap '' XFSZ; ulimit -f 600; exec \"$@\"", "bash", Project::BINARY])
+        .args(project.model_arguments());
+    Ran::from(limited.arg("the question").output().unwrap()).expect(1).says("full");
+    assert_eq!(project.tasks(&id, "title"), ["Write a", "Write b"]);
+    project.run(&["sessions"]).expect(0).prints("the question");
+}
+
+#[test]
+fn a_workspace_that_vanishes_mid_run_stops_it_and_is_not_made_again() {
+    let hold = Hold::default();
+    let held = hold.clone();
+    let model = worker(move |_| {
+        Reply::default().hold(&held).call("write_file", json!({ "path": "a.txt", "content": "alpha" }))
+    });
+    let project = Project::with(&model);
+    let id = project.import(&two_files());
+    let child = project.spawn(&["plan", "run", &id]);
+    hold.wait_until_reached();
+    fs::rename(&project.root, project.user.join("moved")).unwrap();
+    hold.release();
+    Ran::from(child.wait_with_output().unwrap()).expect(1).says("is gone");
+    fs::rename(project.user.join("moved"), &project.root).unwrap();
+    assert_eq!(project.tasks(&id, "status"), ["Pending", "Pending"]);
+}
