@@ -25,8 +25,8 @@ pub struct Progress {
     /// A reply that is progress if more work follows, and the answer if none does.
     held: String,
     mid_line: bool,
-    /// Each task's number, and whether it is running.
-    tasks: HashMap<TaskId, (u32, bool)>,
+    /// Each task's number and status.
+    tasks: HashMap<TaskId, (u32, TaskStatus)>,
     total: usize,
     side_by_side: bool,
     bar: Option<(String, ProgressBar)>,
@@ -69,7 +69,7 @@ impl Progress {
                 let title = result.display.title.lines().next().unwrap_or_default();
                 self.line(event, &format!("{}{mark} {title}  {}", if own { "" } else { "  " }, result.display.summary));
             }
-            EventKind::UserMessage { message } if event.task.is_none() || self.total == 0 => {
+            EventKind::UserMessage { message } if !self.is_running(event) => {
                 for part in &message.parts {
                     if let Part::Note { label: Some(label), .. } = part {
                         self.line(event, label);
@@ -81,13 +81,14 @@ impl Progress {
             }
             EventKind::Plan { view: Some(view) } => self.total = view.plan.tasks.len(),
             EventKind::TaskChanged { state, .. } => {
-                let running = state.status == TaskStatus::InProgress;
-                let was_running =
-                    self.tasks.insert(state.id, (state.order, running)).is_some_and(|(_, running)| running);
+                let known = self.tasks.insert(state.id, (state.order, state.status.clone()));
+                if known.is_some_and(|(_, status)| status == state.status) {
+                    return Ok(());
+                }
                 self.end_line();
-                if running && !was_running {
+                if state.status == TaskStatus::InProgress {
                     output::progress(&format!("\n▸ Task {} of {}: {}\n", state.order, self.total, state.title));
-                } else if !running {
+                } else {
                     output::progress(&render::task_line(state));
                 }
             }
@@ -121,6 +122,10 @@ impl Progress {
         Ok(())
     }
 
+    fn is_running(&self, event: &Event) -> bool {
+        event.task.and_then(|task| self.tasks.get(&task)).is_some_and(|(_, status)| *status == TaskStatus::InProgress)
+    }
+
     fn end_line(&mut self) {
         if std::mem::take(&mut self.mid_line) {
             output::progress("\n");
@@ -130,8 +135,8 @@ impl Progress {
     /// A task's lines are indented; among several running tasks they carry its number.
     fn line(&mut self, event: &Event, text: &str) {
         let lead = match event.task.and_then(|task| self.tasks.get(&task)) {
-            Some((order, true)) if self.side_by_side => format!("  [{order}] "),
-            Some((_, true)) => "  ".into(),
+            Some((order, TaskStatus::InProgress)) if self.side_by_side => format!("  [{order}] "),
+            Some((_, TaskStatus::InProgress)) => "  ".into(),
             _ => String::new(),
         };
         if !text.is_empty() {

@@ -29,13 +29,13 @@ fn share(tokens: u64, percent: u64) -> u64 {
     tokens * percent / 100
 }
 
-/// Compacts if the next request would nearly fill the context.
-pub async fn make_room(turn: &Turn, conversation: &mut Conversation, model: &Model) -> Result<()> {
+/// Compacts if the next request would nearly fill the context. `fixed` of its tokens are the prompt and the tools.
+pub async fn make_room(turn: &Turn, conversation: &mut Conversation, model: &Model, fixed: u64) -> Result<()> {
     let window = model.info().context_window;
     if conversation.tokens() > share(window, FULL) {
         stub_output(conversation, share(window, KEPT_OUTPUT));
         // If the prompt and the tools alone fill a small context, summarising at each step would gain nothing.
-        let gain = conversation.message_tokens() > share(window, KEPT_MESSAGES) || conversation.messages().len() > 3;
+        let gain = conversation.tokens().saturating_sub(fixed) > share(window, 2 * KEPT_MESSAGES);
         if conversation.tokens() > share(window, ROOMY) && gain {
             summarise(turn, conversation, model, window, None).await?;
         }
@@ -98,10 +98,10 @@ async fn summarise(
 ) -> Result<bool> {
     let messages = conversation.messages();
     let room = share(window, KEPT_MESSAGES).min(conversation.message_tokens() / 2);
-    let count = if asked.is_some() { messages.len() } else { start_of_tail(messages, room) };
-    if !messages[..count].iter().any(|message| message.role == protocol::Role::Assistant) {
-        return Ok(false);
-    }
+    let counts =
+        if asked.is_some() { [messages.len(); 2] } else { [start_of_tail(messages, room), start_of_tail(messages, 0)] };
+    let has_reply = |count: &usize| messages[..*count].iter().any(|message| message.role == protocol::Role::Assistant);
+    let Some(count) = counts.into_iter().find(has_reply) else { return Ok(false) };
     let progress = |done| EventKind::Progress { label: "Compacting the conversation".into(), done, total: Some(1) };
     turn.events.emit(progress(0));
     let summary = ask_for_summary(turn, model, &messages[..count], window, asked.unwrap_or_default()).await;

@@ -55,7 +55,7 @@ impl<'a> Replier<'a> {
             let prefix = self.prefix(info.context_window);
             conversation.expect_overhead(prefix.tokens);
             if info.tools {
-                compaction::make_room(turn, conversation, &model).await?;
+                compaction::make_room(turn, conversation, &model, prefix.tokens).await?;
             }
             match exchange(turn, conversation, &model, prefix).await {
                 Err(EngineError::Model(error)) if error.is_no_tools() && info.tools && !model.info().tools => {

@@ -76,8 +76,8 @@ fn wrong_usage_exits_with_2_and_says_what_to_do() {
     project.run(&[]).expect(2).says("no terminal");
     project.run(&[" "]).expect(2).says("empty");
     project.run(&["--permissions", "all", "hi"]).expect(2);
-    project.run(&["hi"]).expect(2).says("no-model-in-this-test");
     project.run(&["--continue", "hi"]).expect(2).says("no session to continue");
+    project.run(&["hi"]).expect(2).says("no-model-in-this-test");
     project.run(&["plan", "show", "nothing"]).expect(2).says("plan list");
     project.configure("modle = 'x'\n").run(&["plan", "list"]).expect(2).says("modle");
 }

@@ -66,6 +66,7 @@ fn imports_only_point_down() {
 
 #[test]
 fn each_file_says_its_job_and_keeps_to_the_house_rules() {
+    let spawns = Regex::new(r"\bCommand::new\(").unwrap();
     for (source, file) in sources() {
         assert!(source.starts_with("//! "), "src/{file} does not start by saying its job");
         assert!(
@@ -73,7 +74,7 @@ fn each_file_says_its_job_and_keeps_to_the_house_rules() {
             "src/{file} uses the current directory"
         );
         assert!(
-            file.starts_with("safety/") || !source.contains("Command::new("),
+            file.starts_with("safety/") || !spawns.is_match(&source),
             "src/{file} starts a process without the launcher"
         );
         let does_io = ["std::fs", "std::env", "tokio", "Utc::now"].iter().any(|name| source.contains(name));

@@ -156,7 +156,7 @@ fn a_rehearsal_cannot_reach_the_workspace_and_can_be_dropped() {
     });
     project.use_model(&model);
     let id = project.import(&two_files());
-    project.run(&["plan", "run", &id, "--rehearse", "--permissions", "yolo"]).expect(1);
+    project.run(&["plan", "run", &id, "--rehearse", "--permissions", "yolo", "--on-drift", "allow"]).expect(1);
     project.run(&["plan", "drop", &id]).expect(0);
     project.run(&["plan", "apply", &id]).expect(1).says("no rehearsal");
     assert!(!project.has("a.txt"));

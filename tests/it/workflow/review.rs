@@ -222,7 +222,7 @@ fn the_planner_asks_a_questionnaire_or_with_nobody_there_assumes() {
 
 #[test]
 fn the_planner_hears_how_related_plans_went_and_gets_its_template() {
-    let model = worker(|_| write("a.txt", "alpha"));
+    let model = worker(|task| if task == 1 { write("a.txt", "alpha") } else { say("Done.") });
     let project = Project::with(&model);
     project.run(&["plan", "run", &project.import(&two_files())]).expect(1);
     project.write(".planwright/templates/hello.md", "# Hello\n\nAlways wave first.\n");

@@ -68,7 +68,7 @@ fn tasks_run_in_dependency_order_and_ticked_ones_not_at_all() {
 #[test]
 fn a_later_task_that_breaks_an_earlier_one_is_caught_and_gets_one_repair() {
     for mended in [false, true] {
-        let repair = if mended { write("a.txt", "alpha") } else { bash("true") };
+        let repair = if mended { bash("echo alpha > a.txt") } else { bash("true") };
         let model = Model::scripted([
             write("a.txt", "alpha"),
             say("Done."),
