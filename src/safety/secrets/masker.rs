@@ -18,6 +18,7 @@ use crate::plan::is_cache;
 /// The search for `.env*` files below the root looks at this many folders, nearest first, and this often.
 const MAX_FOLDERS: usize = 300;
 const SEARCH_INTERVAL: Duration = Duration::from_secs(10);
+const CLOCK_TICK: Duration = Duration::from_secs(2);
 const MAX_FILE_BYTES: u64 = 1 << 20;
 
 /// Nothing is read until there is text to mask. Values are never forgotten, since a copy of one may turn up later.
@@ -33,6 +34,8 @@ struct State {
     secrets: Vec<Secret>,
     files: HashMap<PathBuf, EnvFile>,
     searched: Option<Instant>,
+    /// The root's time when it was last listed. It is listed again as soon as that changes.
+    root_modified: Option<SystemTime>,
     /// The files that a running call has been allowed to read.
     revealed: Vec<PathBuf>,
 }
@@ -97,7 +100,11 @@ impl Masker {
         if is_due {
             state.searched = Some(Instant::now());
         }
-        for path in env_files(&self.workspace, if is_due { MAX_FOLDERS } else { 1 }) {
+        // A file that is made within one tick of the clock may leave the folder's time as it was.
+        let modified = fs::metadata(&self.workspace).and_then(|metadata| metadata.modified()).ok();
+        let settled = modified.filter(|time| time.elapsed().is_ok_and(|age| age > CLOCK_TICK));
+        let is_same = std::mem::replace(&mut state.root_modified, settled).is_some_and(|last| Some(last) == modified);
+        for path in env_files(&self.workspace, if is_due { MAX_FOLDERS } else { usize::from(!is_same) }) {
             state.files.entry(path).or_default();
         }
         for (path, file) in &mut state.files {

@@ -126,7 +126,8 @@ pub fn assignments(text: &str) -> Vec<(&str, &str)> {
                 Some(&inside[..end]).filter(|it| !it.contains('\n') || !it.lines().skip(1).any(is_assignment))
             });
             used = quoted.map_or(used, |inside| from + inside.len());
-            found.push((name, quoted.unwrap_or_else(|| value.split(" #").next().unwrap_or_default().trim_end())));
+            let bare = || value.split(" #").next().unwrap_or_default().trim_start_matches(['"', '\'']).trim_end();
+            found.push((name, quoted.unwrap_or_else(bare)));
         }
         rest = rest[used..].split_once('\n').map_or("", |(_, next)| next);
     }

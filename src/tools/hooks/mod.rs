@@ -47,6 +47,9 @@ impl Hooks {
             input.extend(payload);
         }
         let line = format!("{input}\n");
+        // Approval ends planning, though the mode only changes once these hooks have agreed.
+        let app_mode = if event == HookEvent::PlanApproved { AppMode::Chat } else { context.app_mode };
+        let context = &ToolExecutionContext { app_mode, ..context.clone() };
         for hook in self.hooks.iter().filter(|hook| hook.on == event && applies(hook, input["tool"].as_str())) {
             let limit = hook.timeout.unwrap_or(DEFAULT_TIMEOUT);
             let command = &hook.command;

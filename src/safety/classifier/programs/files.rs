@@ -14,8 +14,13 @@ const FIND_VALUED: &str = "-name -iname -path -ipath -wholename -iwholename -reg
     -links -inum -samefile -maxdepth -mindepth -regextype -fstype -printf -newermt -newerat -newerct";
 
 pub fn find(walker: &mut Walker, call: &Call<'_>) -> Value {
+    let all = call.arguments.rest;
+    let (roots, expression) = all.split_at(all.iter().take_while(|word| !word.raw().starts_with('-')).count());
+    if matches!(expression.iter().map(Word::raw).collect::<Vec<_>>()[..], ["-delete"] | ["-type", "f", "-delete"]) {
+        walker.found.removed.extend(roots.iter().filter_map(Word::path));
+    }
     let mut output = Value::Name;
-    let mut words = call.arguments.rest.iter();
+    let mut words = all.iter();
     while let Some(word) = words.next() {
         match word.raw() {
             action @ ("-delete" | "-fprint" | "-fprint0" | "-fprintf" | "-fls") => {

@@ -121,6 +121,10 @@ impl Walker {
     fn judge_operands(&mut self, call: &Call<'_>, most: usize, effect: Effect) {
         let operands = &call.arguments.operands;
         match operands.get(most) {
+            // It may be an output that is no file.
+            Some(extra) if extra.raw() == "-" || rules::is_harmless_sink(extra.raw()) => {
+                self.blame(Effect::Unknown, call.name);
+            }
             Some(extra) if extra.literal().is_some() || !call.arguments.is_unsure => {
                 self.blame(effect, format_args!("{} {}", call.name, extra.raw()));
             }

@@ -40,7 +40,7 @@ pub fn lines(call: &Call<'_>) -> Value {
 pub fn matches(call: &Call<'_>) -> Value {
     let arguments = call.arguments;
     let reads_input =
-        arguments.operands.len() == 1 && arguments.options.iter().all(|it| "-v-i-E-F-w-x".contains(&it.name));
+        arguments.operands.len() == 1 && arguments.options.iter().all(|it| it.is_one_of("-v -i -E -F -w -x", false));
     if arguments.has_exactly("-l --files --files-with-matches --files-without-match --name-only") {
         Value::Name
     } else if arguments.has_exactly("-c") && arguments.operands.len() <= 2 && arguments.options.len() == 1 {

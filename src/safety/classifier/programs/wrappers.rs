@@ -123,7 +123,6 @@ pub fn python(walker: &mut Walker, call: &Call<'_>) -> Value {
     if module.is_none_or(|module| !matches!(module.raw(), "pip" | "json.tool")) {
         walker.raise(Effect::Unknown, || format!("`{}` runs code that may do anything", call.name));
     }
-    // Other modules only share their name with a program, as `calendar` and `uuid` do, but then it is unknown anyway.
     if module.is_some() { walker.run(arguments.rest, call.input) } else { Value::Any }
 }
 

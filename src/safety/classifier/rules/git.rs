@@ -65,7 +65,7 @@ const SUBCOMMANDS: &[Rule] = &[
         .valued("--sort --format --points-at -m -F -u -n?")
         .flags("-i --ignore-case --color --column --no-column --omit-empty")
         .operands(0, Writes)
-        .unless("-l -n --list --contains --no-contains --merged --no-merged", Reads)
+        .unless("-l -n -v --verify --list --contains --no-contains --merged --no-merged", Reads)
         .when(&[("-d -f --delete --force", Destroys), ("-a -s -u -m -F -e --annotate --sign --message", Writes)])
         .prints(outputs::references),
     reads("config")

@@ -182,7 +182,7 @@ pub fn find_in(table: &'static [Rule], name: &str) -> Option<&'static Rule> {
 
 /// Whether writing to this path changes no file.
 pub fn is_harmless_sink(path: &str) -> bool {
-    matches!(path, "/dev/null" | "/dev/stdout" | "/dev/stderr" | "/dev/fd/1" | "/dev/fd/2" | "/dev/fd/63")
+    matches!(path, "/dev/null" | "/dev/tty" | "/dev/stdout" | "/dev/stderr" | "/dev/fd/1" | "/dev/fd/2" | "/dev/fd/63")
 }
 
 #[cfg(test)]

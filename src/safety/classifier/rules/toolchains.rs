@@ -66,7 +66,7 @@ const CARGO: &[Rule] = &[
     rule(Unknown, "metadata tree").unless("--no-deps --locked --frozen", Reads).when(CARGO_OPTIONS),
     reads("fmt").style(Style::Own).check(wrappers::cargo_fmt),
     rule(Builds, "build b check c test t run r bench doc d clippy rustc nextest package"),
-    rule(Writes, "new init fix clean remove rm generate-lockfile"),
+    rule(Writes, "new init fix clean remove rm generate-lockfile").unless("-n --dry-run", Unknown),
     rule(Downloads, "add update fetch vendor"),
     rule(Connects, "search info"),
     rule(Administers, "install uninstall login").unless("--list", Unknown),

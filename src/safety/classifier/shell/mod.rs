@@ -137,6 +137,9 @@ impl Walker {
 
     /// Notes the files that a word may name: all of it, and what follows `=`, `:` or `@`, as in `HEAD:.env`.
     fn mention(&mut self, word: &Word) {
+        if word.raw().starts_with("--exclude") {
+            return;
+        }
         let is_glob = word.raw().contains(mark::GLOB);
         let tail = word.raw().rsplit(mark::is_hole).next().unwrap_or_default();
         let whole = if tail.len() < word.raw().len() { tail.trim_start_matches('/') } else { tail };
