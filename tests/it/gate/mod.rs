@@ -1,1 +1,12 @@
-//! The classifier, the gate, secrets and hooks.
+//! The gate: the classifier, the policy's table, questions and rules, secrets, and hooks.
+
+mod classifier;
+#[cfg(target_os = "linux")]
+mod generated;
+mod hooks;
+mod plan_mode;
+mod questions;
+mod rules;
+mod secrets;
+mod story;
+mod table;

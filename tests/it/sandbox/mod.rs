@@ -7,6 +7,6 @@ mod launcher;
 mod program;
 #[cfg(target_os = "linux")]
 mod shell;
-mod site;
+pub mod site;
 #[cfg(target_os = "linux")]
 mod systems;
