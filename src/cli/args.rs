@@ -139,6 +139,10 @@ pub enum Subcommands {
         #[arg(long)]
         accept: bool,
     },
+    /// Add, list and remove MCP servers
+    Mcp(super::mcp::McpArgs),
+    /// Serve an editor over the Agent Client Protocol, on standard input and output
+    Acp,
     /// Print completions for a shell
     Completions { shell: clap_complete::Shell },
     /// Print the man page

@@ -4,6 +4,7 @@ mod args;
 mod ask;
 mod driver;
 mod machine;
+mod mcp;
 mod one_shot;
 mod output;
 mod plan;
@@ -23,6 +24,7 @@ use self::{
     driver::Driver,
 };
 use crate::{
+    acp,
     config::{self, ConfigError, Home},
     engine,
     protocol::{Answer, AppMode, Event, Outcome, Query, Start},
@@ -68,6 +70,11 @@ fn run(cli: Cli) -> anyhow::Result<Outcome> {
         Subcommands::Plan(command) => return plan::run(command, &cli.global, options(&cli)?),
         Subcommands::Sessions { search, export } => {
             return sessions(options(&cli)?, search.clone(), export.clone(), json);
+        }
+        Subcommands::Acp => acp::serve(options(&cli)?)?,
+        Subcommands::Mcp(arguments) => {
+            let options = options(&cli)?;
+            mcp::run(arguments, &options.home, &options.workspace)?;
         }
         Subcommands::Doctor => return machine::doctor(&options(&cli)?, json),
         Subcommands::Trust { accept } => return machine::trust(&options(&cli)?, *accept),

@@ -14,7 +14,20 @@ macro_rules! pages {
 }
 
 /// Each page's name and text.
-pub const PAGES: &[(&str, &str)] = pages!["instructions", "mcp", "settings", "web"];
+pub const PAGES: &[(&str, &str)] = pages![
+    "ci",
+    "editors",
+    "instructions",
+    "keys",
+    "mcp",
+    "plan-format",
+    "sandbox",
+    "screen",
+    "settings",
+    "tools",
+    "undo",
+    "web"
+];
 
 const MAX_MATCHES: usize = 30;
 

@@ -19,6 +19,9 @@ const PIECE_BYTES: usize = 24_000;
 const ERROR_PIECE_BYTES: usize = 2_000;
 /// The converter recurses, on a thread with a small stack.
 const MAX_NESTING: usize = 200;
+const MAX_PARSED_NESTING: usize = 1000;
+/// Elements that are empty, or that the next of their kind ends.
+const NEED_NO_END: &str = "a area base br col dd dt embed hr img input li link meta option p source td th tr track wbr";
 const NOT_CONTENT: [&str; 7] = ["script", "style", "noscript", "template", "svg", "iframe", "canvas"];
 
 pub(super) struct Page {
@@ -81,5 +84,30 @@ pub(super) fn markdown(html: &str) -> io::Result<String> {
         _ => handlers.fallback(element),
     };
     let builder = HtmlToMarkdown::builder().options(options).skip_tags(NOT_CONTENT.to_vec());
-    builder.add_handler(vec!["img"], picture).build().convert(html)
+    let shallow = shallow_start(html);
+    let text = builder.add_handler(vec!["img"], picture).build().convert(shallow)?;
+    Ok(if shallow.len() < html.len() { text + "\n\n[Cut here: the page nests too deeply.]" } else { text })
+}
+
+/// The HTML as far as the first element that lies too deep. Parsing takes time with the square of the depth.
+fn shallow_start(html: &str) -> &str {
+    let mut open: Vec<&str> = Vec::new();
+    for (at, _) in html.match_indices('<') {
+        let (closes, tag) = html[at + 1..].strip_prefix('/').map_or((false, &html[at + 1..]), |tag| (true, tag));
+        let name = tag.split([' ', '\t', '\r', '\n', '/', '<', '>']).next().unwrap_or_default();
+        let is = |other: &str| other.eq_ignore_ascii_case(name);
+        let in_drawing = || open.iter().any(|outer| matches!(*outer, "svg" | "math"));
+        if closes {
+            open.truncate(open.iter().rposition(|outer| is(outer)).unwrap_or(open.len()));
+        } else if open.len() == MAX_PARSED_NESTING {
+            return &html[..at];
+        } else if name.starts_with(|c: char| c.is_ascii_alphabetic())
+            && !NEED_NO_END.split(' ').any(is)
+            && !(tag.split(['<', '>']).next().is_some_and(|tag| tag.ends_with('/')) && in_drawing())
+            && open.last().is_none_or(|outer| !matches!(*outer, "script" | "style"))
+        {
+            open.push(name);
+        }
+    }
+    html
 }

@@ -1,0 +1,387 @@
+//! One session: carries prompts to its engine, and holds each open until the engine and the user are done with it.
+
+use std::path::PathBuf;
+
+use agent_client_protocol::{
+    Error,
+    v1::{
+        Responder,
+        schema::{self as acp, SessionUpdate, StopReason},
+    },
+};
+use futures::future::BoxFuture;
+use tokio::sync::mpsc::UnboundedReceiver;
+
+use super::{
+    Editor,
+    calls::{self, Key},
+    failure,
+    input::{self, Input},
+    modes,
+    questions::{self, Open, PLAN_LEVELS, Permission},
+    updates::{Updates, aside},
+    wrong_request,
+};
+use crate::{
+    plan::PlanStatus,
+    protocol::{Activity, Command, Event, EventKind, Link, Outcome, PlanId, PlanRef, Query, Reply, RunOptions},
+};
+
+pub const ENGINE_ENDED: &str = "planwright's engine has ended";
+const NO_SECRETS: &str =
+    "A key cannot be entered here. Run `planwright` once in a terminal, or set the provider's variable.";
+
+pub enum Request {
+    Prompt(Vec<acp::ContentBlock>, Responder<acp::PromptResponse>),
+    SetMode(acp::SessionModeId, Responder<acp::SetSessionModeResponse>),
+    Cancel,
+}
+
+impl Request {
+    pub fn refuse(self, error: Error) {
+        // It fails only if the editor has gone.
+        let _ = match self {
+            Self::Prompt(_, responder) => responder.respond_with_error(error),
+            Self::SetMode(_, responder) => responder.respond_with_error(error),
+            Self::Cancel => Ok(()),
+        };
+    }
+}
+
+pub struct Session {
+    id: acp::SessionId,
+    link: Link,
+    editor: Editor,
+    updates: Updates,
+    /// Updates that wait for the editor to know the session, or for a prompt to show them in.
+    greeting: Vec<SessionUpdate>,
+    prompt: Option<Prompt>,
+    /// What the engine is doing for us.
+    work: Option<Work>,
+    question: Option<Open>,
+    /// The question's next inquiry has been put in words, and the next prompt answers it.
+    awaits_words: bool,
+    asking: Option<Asking>,
+}
+
+struct Prompt {
+    responder: Responder<acp::PromptResponse>,
+    /// Not sent yet, since the engine was busy.
+    commands: Vec<Command>,
+    plan_before: Option<(PlanId, u32)>,
+    error: Option<String>,
+    cancelled: bool,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Work {
+    /// Ends with `Finished`.
+    Turn,
+    /// Ends when the engine has been busy, and is idle again.
+    Chore { begun: bool },
+}
+
+/// A permission request that is out. Dropping it withdraws it.
+struct Asking {
+    /// The revision, if it is about the plan and not about `question`.
+    plan: Option<u32>,
+    permission: Permission,
+    answer: BoxFuture<'static, Result<acp::RequestPermissionResponse, Error>>,
+}
+
+impl Session {
+    /// Waits for the engine to start, and replays the history of a session that is loaded.
+    pub async fn open(link: Link, editor: Editor, workspace: PathBuf) -> Result<Self, Error> {
+        let mut session = Self {
+            id: String::new().into(),
+            link,
+            editor,
+            updates: Updates::new(workspace),
+            greeting: Vec::new(),
+            prompt: None,
+            work: None,
+            question: None,
+            awaits_words: false,
+            asking: None,
+        };
+        // The answer to any query marks the end of what the engine says by itself at its start.
+        session.send(Command::Query(Query::Templates));
+        let mut loaded = false;
+        loop {
+            let event = session.link.events.recv().await.ok_or_else(|| failure(ENGINE_ENDED))?;
+            match &event.kind {
+                EventKind::Answer { .. } => return Ok(session),
+                EventKind::Error { message, .. } => return Err(failure(message)),
+                EventKind::SessionOpened { history, commands, .. } => {
+                    (session.id, loaded) = (event.session.to_string().into(), !history.is_empty());
+                    let commands = acp::AvailableCommandsUpdate::new(input::available_commands(commands));
+                    session.greeting.push(SessionUpdate::AvailableCommandsUpdate(commands));
+                }
+                EventKind::State { state } if !loaded => session.updates.state = state.clone(),
+                _ => {}
+            }
+            let updates = session.updates.of(&event);
+            if loaded {
+                updates.into_iter().for_each(|update| session.show(update))
+            } else {
+                session.greeting.extend(updates)
+            }
+            session.follow(&event);
+        }
+    }
+
+    pub fn id(&self) -> acp::SessionId {
+        self.id.clone()
+    }
+
+    pub fn modes(&self) -> acp::SessionModeState {
+        modes::all(&self.updates.state)
+    }
+
+    pub async fn run(mut self, mut inbox: UnboundedReceiver<Request>) {
+        std::mem::take(&mut self.greeting).into_iter().for_each(|update| self.show(update));
+        let ending = loop {
+            tokio::select! {
+                biased;
+                request = inbox.recv() => match request {
+                    Some(request) => self.take(request),
+                    None => break Ok(StopReason::Cancelled),
+                },
+                Some(answer) = async { Some(self.asking.as_mut()?.answer.as_mut().await) } => self.answered(answer),
+                event = self.link.events.recv() => match event {
+                    Some(event) => {
+                        self.updates.of(&event).into_iter().for_each(|update| self.show(update));
+                        self.follow(&event);
+                    }
+                    None => break Err(failure(ENGINE_ENDED)),
+                },
+            }
+            self.advance();
+        };
+        self.end_prompt(ending);
+        drop(self.link.commands);
+        while self.link.events.recv().await.is_some() {}
+    }
+
+    fn take(&mut self, request: Request) {
+        match request {
+            Request::Prompt(..) if self.prompt.is_some() => {
+                request.refuse(wrong_request("the last prompt is still running; cancel it first"));
+            }
+            Request::Prompt(blocks, responder) => {
+                let plan_before = self.plan_revision();
+                self.prompt =
+                    Some(Prompt { responder, commands: Vec::new(), plan_before, error: None, cancelled: false });
+                if let Err(cause) = Input::read(blocks).and_then(|input| self.begin(input)) {
+                    self.end_prompt(Err(wrong_request(cause)));
+                }
+            }
+            Request::SetMode(id, responder) => {
+                let sent = modes::switch_to(&id.0).map(|commands| commands.into_iter().for_each(|it| self.send(it)));
+                let _ = responder.respond_with_result(sent.map(|()| Default::default()).map_err(wrong_request));
+            }
+            Request::Cancel => self.cancel(),
+        }
+    }
+
+    fn begin(&mut self, input: Input) -> Result<(), String> {
+        if let Some(open) = self.question.as_mut().filter(|_| std::mem::take(&mut self.awaits_words)) {
+            open.replies.push(Reply { picked: Vec::new(), text: Some(input.text) });
+            return Ok(());
+        }
+        let commands = input.into_commands(self.plan_revision().map(|(_, revision)| revision))?;
+        self.prompt.iter_mut().for_each(|prompt| prompt.commands.clone_from(&commands));
+        Ok(())
+    }
+
+    fn cancel(&mut self) {
+        self.withdraw();
+        if self.work.is_some() {
+            (self.question, self.awaits_words) = (None, false);
+            self.send(Command::Interrupt);
+        }
+        match &mut self.prompt {
+            Some(prompt) if self.work.is_some() && prompt.commands.is_empty() => prompt.cancelled = true,
+            _ => self.end_prompt(Ok(StopReason::Cancelled)),
+        }
+    }
+
+    fn follow(&mut self, event: &Event) {
+        match &event.kind {
+            EventKind::Question { id, call_id, question } => {
+                let call = call_id.as_ref().map(|call| Key::new(event, Some(call)));
+                self.question = Some(Open { id: *id, question: question.clone(), call, replies: Vec::new() });
+            }
+            EventKind::QuestionClosed { id } if self.question.take_if(|open| open.id == *id).is_some() => {
+                self.awaits_words = false;
+                self.withdraw();
+            }
+            EventKind::Error { message, .. } => match &mut self.prompt {
+                Some(prompt) => prompt.error.replace(message.clone()).iter().for_each(|old| self.show(aside(old))),
+                None => self.show(aside(message)),
+            },
+            EventKind::Finished { outcome, .. } => self.finished(*outcome),
+            EventKind::State { state } if state.activity != Activity::Idle => {
+                if let Some(Work::Chore { begun }) = &mut self.work {
+                    *begun = true;
+                }
+            }
+            EventKind::State { .. } if self.work == Some(Work::Chore { begun: true }) => {
+                let failed = self.prompt.as_ref().is_some_and(|prompt| prompt.error.is_some());
+                self.finished(if failed { Outcome::Failed } else { Outcome::Done });
+            }
+            _ => {}
+        }
+    }
+
+    /// Does whatever has become possible: puts the next inquiry to the user, or sends the prompt's commands.
+    fn advance(&mut self) {
+        // Editors expect permission requests only during a prompt, so the question of trust waits for the first one.
+        let Some(prompt) = self.prompt.as_mut().filter(|prompt| !prompt.cancelled && self.asking.is_none()) else {
+            return;
+        };
+        if let Some(open) = &self.question {
+            match open.next_inquiry() {
+                None => self.answer(true),
+                Some(inquiry) if inquiry.secret => {
+                    self.show(aside(NO_SECRETS));
+                    self.answer(false);
+                }
+                Some(inquiry) if inquiry.choices.is_empty() => self.ask_in_words(),
+                Some(inquiry) => {
+                    let permission = open.permission(inquiry, &mut self.updates.calls);
+                    self.ask(permission, None);
+                }
+            }
+        } else if !prompt.commands.is_empty() && self.work.is_none() && self.updates.state.activity == Activity::Idle {
+            let commands = std::mem::take(&mut prompt.commands);
+            self.work = match commands.last() {
+                Some(Command::SetMode(_)) => None,
+                Some(Command::Undo { .. } | Command::Redo { .. }) => Some(Work::Chore { begun: false }),
+                _ => Some(Work::Turn),
+            };
+            commands.into_iter().for_each(|command| self.send(command));
+            if self.work.is_none() {
+                self.end_prompt(Ok(StopReason::EndTurn));
+            }
+        }
+    }
+
+    fn finished(&mut self, outcome: Outcome) {
+        self.work = None;
+        let revision = self.plan_revision();
+        let Some(prompt) = self.prompt.as_mut().filter(|prompt| prompt.commands.is_empty()) else { return };
+        let is_new = prompt.plan_before != revision;
+        match (outcome, prompt.error.take()) {
+            _ if prompt.cancelled || outcome == Outcome::Interrupted => {
+                return self.end_prompt(Ok(StopReason::Cancelled));
+            }
+            (Outcome::Failed | Outcome::WrongUsage, Some(message)) => return self.end_prompt(Err(failure(message))),
+            (_, message) => message.iter().for_each(|message| self.show(aside(message))),
+        }
+        if let Some(view) =
+            self.updates.plan.clone().filter(|view| is_new && view.plan.status == PlanStatus::PendingApproval)
+        {
+            let Some(faults) = questions::plan_faults(&view) else {
+                let permission = questions::plan_approval(&view, &mut self.updates.calls);
+                return self.ask(permission, Some(view.plan.revision));
+            };
+            self.show(aside(&faults));
+        }
+        self.end_prompt(Ok(StopReason::EndTurn));
+    }
+
+    fn ask(&mut self, permission: Permission, plan: Option<u32>) {
+        if permission.stands_alone {
+            acp::ToolCall::try_from(permission.call.clone())
+                .into_iter()
+                .for_each(|it| self.show(SessionUpdate::ToolCall(it)));
+        }
+        let request =
+            acp::RequestPermissionRequest::new(self.id(), permission.call.clone(), permission.options.clone());
+        let answer = Box::pin(self.editor.send_request(request).block_task());
+        self.asking = Some(Asking { plan, permission, answer });
+    }
+
+    /// The protocol has no request for free text that every editor knows, so the turn ends on the question.
+    fn ask_in_words(&mut self) {
+        let asked = self.question.as_ref().and_then(Open::next_inquiry).map(|inquiry| inquiry.prompt.clone());
+        self.show(aside(&format!("{}\n\nYour next message is the answer.", asked.unwrap_or_default())));
+        self.awaits_words = true;
+        self.end_prompt(Ok(StopReason::EndTurn));
+    }
+
+    /// An error, or an option that was not offered, counts as no.
+    fn answered(&mut self, answer: Result<acp::RequestPermissionResponse, Error>) {
+        let picked = match answer.map(|response| response.outcome) {
+            Ok(acp::RequestPermissionOutcome::Selected(selected)) => Some(selected.option_id),
+            Ok(acp::RequestPermissionOutcome::Cancelled) => return self.cancel(),
+            _ => None,
+        };
+        let Some(Asking { plan, permission, .. }) = self.asking.take() else { return };
+        let picked = permission.options.iter().position(|option| Some(&option.option_id) == picked.as_ref());
+        self.settle(&permission, picked);
+
+        if let Some(revision) = plan {
+            let plan_now = self.plan_revision();
+            let (Some((level, _)), Some(prompt)) = (picked.and_then(|at| PLAN_LEVELS.get(at)), &mut self.prompt) else {
+                self.show(aside("The plan waits. Say what to change, or run it with /approve."));
+                return self.end_prompt(Ok(StopReason::EndTurn));
+            };
+            let options = RunOptions { permissions: Some(*level), ..RunOptions::default() };
+            prompt.commands = vec![Command::RunPlan { plan: PlanRef::Current, revision: Some(revision), options }];
+            prompt.plan_before = plan_now;
+        } else if let Some(open) = &mut self.question {
+            match picked {
+                Some(at) if open.next_inquiry().is_some_and(|inquiry| at < inquiry.choices.len()) => {
+                    open.replies.push(Reply::pick(at));
+                }
+                Some(_) => self.ask_in_words(),
+                None => self.answer(false),
+            }
+        }
+    }
+
+    fn withdraw(&mut self) {
+        if let Some(asking) = self.asking.take() {
+            self.settle(&asking.permission, None);
+        }
+    }
+
+    /// Takes the call out of its pending state.
+    fn settle(&self, permission: &Permission, picked: Option<usize>) {
+        use acp::PermissionOptionKind::{AllowAlways, AllowOnce};
+        let allowed = picked.is_some_and(|at| matches!(permission.options[at].kind, AllowOnce | AllowAlways));
+        let id = permission.call.tool_call_id.clone();
+        if permission.stands_alone {
+            self.show(calls::update(id, calls::ended(allowed)));
+        } else if allowed {
+            self.show(calls::update(id, acp::ToolCallUpdateFields::new().status(acp::ToolCallStatus::InProgress)));
+        }
+    }
+
+    fn answer(&mut self, answered: bool) {
+        if let Some(Open { id, replies, .. }) = self.question.take() {
+            self.send(Command::Answer { id, replies: answered.then_some(replies) });
+        }
+    }
+
+    fn end_prompt(&mut self, ending: Result<StopReason, Error>) {
+        if let Some(prompt) = self.prompt.take() {
+            let _ = prompt.responder.respond_with_result(ending.map(acp::PromptResponse::new));
+        }
+    }
+
+    fn plan_revision(&self) -> Option<(PlanId, u32)> {
+        self.updates.document().map(|plan| (plan.id, plan.revision))
+    }
+
+    /// If the engine or the editor has gone, `run` is about to find out.
+    fn send(&self, command: Command) {
+        let _ = self.link.commands.send(command);
+    }
+
+    fn show(&self, update: SessionUpdate) {
+        let _ = self.editor.send_notification(acp::SessionNotification::new(self.id(), update));
+    }
+}
