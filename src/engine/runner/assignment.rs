@@ -72,7 +72,7 @@ impl Assignment {
         }
     }
 
-    pub(super) fn record<T>(&self, change: impl FnOnce(&mut TaskRun) -> T) -> T {
+    pub fn record<T>(&self, change: impl FnOnce(&mut TaskRun) -> T) -> T {
         self.run.ledger.with_run(self.run.approved.tasks[self.index].id, change)
     }
 

@@ -1,7 +1,7 @@
 """Rewrites models.tsv from LiteLLM's table of limits and prices.
 
-    pip download --no-deps litellm
-    python3 src/llm/catalogue/update.py litellm-*.whl
+pip download --no-deps litellm
+python3 src/llm/catalogue/update.py litellm-*.whl
 """
 
 import json

@@ -21,7 +21,7 @@ pub enum LocalError {
     Start { program: PathBuf, cause: String },
     #[error("could not reach the library for {name} ({cause}); check your network and proxy variables")]
     LibraryUnreachable { name: String, cause: String },
-    #[error("could not download {name} ({cause}); check the name and try again, and it goes on from where it stopped")]
+    #[error("could not download {name} ({cause}); check its name and your network; an unfinished download resumes")]
     Download { name: String, cause: String },
     #[error("Ollama could not import {name} ({cause}); choose a model of an architecture that it supports")]
     Import { name: String, cause: String },

@@ -288,6 +288,9 @@ impl Decoder for Stream {
 
     fn finish(&mut self, reply: &mut Reply<'_, '_>) {
         self.close_thinking(reply);
+        for index in self.calls.keys().copied().collect::<Vec<_>>() {
+            self.stop(index, reply);
+        }
     }
 }
 

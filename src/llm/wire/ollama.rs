@@ -20,6 +20,8 @@ use crate::{
     protocol::{Effort, Usage},
 };
 
+const GUIDED_TEMPERATURE: f64 = 0.4;
+
 pub(super) struct Ollama;
 
 impl Wire for Ollama {
@@ -62,6 +64,12 @@ impl Wire for Ollama {
         let tools = request.tools.iter().map(Function::from).map(|function| FunctionTool {
             function: Function { parameters: Cow::Owned(schema::without_references(&function.parameters)), ..function },
         });
+        let mut options = json!({"num_ctx": request.window, "num_predict": request.output_limit});
+        if request.is_guided {
+            // Ollama's defaults are for prose. A file that is being rewritten must mostly be repeated exactly.
+            options["temperature"] = GUIDED_TEMPERATURE.into();
+            options["repeat_penalty"] = 1.into();
+        }
         request.serialize(&Body {
             model: request.model,
             stream: true,
@@ -71,7 +79,7 @@ impl Wire for Ollama {
                 .level()
                 .map(|level| if request.effort == Some(Effort::Off) { false.into() } else { level.into() }),
             format: request.schema,
-            options: json!({"num_ctx": request.window, "num_predict": request.output_limit}),
+            options,
             truncate: false,
             shift: false,
         })

@@ -2,6 +2,8 @@
 
 mod failures;
 mod first_run;
+mod guided;
+mod live;
 mod local;
 mod recordings;
 mod requests;
