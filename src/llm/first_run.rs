@@ -30,7 +30,10 @@ pub(super) fn with_key(sources: &Sources, model: Option<&str>) -> Option<Provide
     let first = keyed.peek().cloned();
     let maker = model.filter(|id| !id.contains('/')).and_then(|id| catalogue::find(None, id)).map(|entry| entry.vendor);
     match maker {
-        Some(maker) => keyed.find(|provider| provider.preset.vendor == Some(maker)).or_else(|| sources.find(maker)),
+        Some(maker) => keyed.find(|provider| provider.preset.vendor == Some(maker)).or_else(|| {
+            // Asking for the maker's key is no help for a model that a local server may have.
+            sources.find(maker).filter(|_| model.is_some_and(catalogue::is_closed))
+        }),
         None => first,
     }
 }

@@ -94,9 +94,7 @@ pub(super) async fn probe(endpoint: &Endpoint, profile: &mut Profile) {
             .find(|instance| instance["id"] == profile.served_as)
             .and_then(|own| own["config"]["context_length"].as_u64())
     };
-    if let Some(window) =
-        window.filter(|window| *window > 0 && (*window < profile.info.context_window || !profile.knows_limits))
-    {
-        profile.set_window(window);
+    if let Some(window) = window.filter(|window| *window > 0) {
+        profile.limit_window(window);
     }
 }

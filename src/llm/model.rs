@@ -66,6 +66,7 @@ impl Model {
         request: Request<'_>,
         on_delta: &mut (dyn FnMut(Delta<'_>) + Send),
     ) -> Result<Completion, LlmError> {
+        self.make_room(request.prompt_tokens);
         let (mut attempt, mut failures, mut remedies) = (0, 0, 0);
         loop {
             while let Some(wait) = self.pace.remaining() {
@@ -94,16 +95,7 @@ impl Model {
                 has_effort: request.effort.is_some(),
                 has_schema: outgoing.schema.is_some(),
             };
-            let is_adapted = {
-                let mut current = self.profile.lock();
-                let is_outdated = !Arc::ptr_eq(&current, &profile) && fault.kind == Kind::Rejected;
-                let mut changed = Profile::clone(&current);
-                let is_adapted = retry::adapt(&mut changed, &sent, &fault, request.prompt_tokens);
-                if changed != **current {
-                    *current = Arc::new(changed);
-                }
-                is_adapted || is_outdated
-            };
+            let is_adapted = self.learn(&profile, &sent, &fault, request.prompt_tokens);
             let reason = fault.said(&self.endpoint);
             if is_adapted && remedies < MOST_REMEDIES {
                 remedies += 1;
@@ -122,6 +114,25 @@ impl Model {
             let reason = if is_limited { format!("rate limited ({reason})") } else { reason };
             on_delta(Delta::Retry { attempt, wait, reason: &reason });
             tokio::time::sleep(wait).await;
+        }
+    }
+
+    /// True if a request that was built from `used` would now be built better, by this fault or by another request's.
+    fn learn(&self, used: &Arc<Profile>, sent: &Sent<'_>, fault: &Fault, prompt_tokens: u64) -> bool {
+        let mut current = self.profile.lock();
+        let is_outdated = !Arc::ptr_eq(&current, used) && fault.kind == Kind::Rejected;
+        let mut changed = Profile::clone(&current);
+        let is_adapted = retry::adapt(&mut changed, sent, fault, prompt_tokens);
+        if changed != **current {
+            *current = Arc::new(changed);
+        }
+        is_adapted || is_outdated
+    }
+
+    fn make_room(&self, prompt_tokens: u64) {
+        let mut profile = self.profile.lock();
+        if let Some(window) = profile.grown_window(prompt_tokens) {
+            Arc::make_mut(&mut profile).set_window(window);
         }
     }
 

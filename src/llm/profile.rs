@@ -95,6 +95,8 @@ pub(super) struct Profile {
     /// Signed reasoning that the server no longer takes back, by `history::digest`.
     pub void_reasoning: HashSet<u64>,
     output_cap: u64,
+    /// How far the window may grow, where each request chooses its own and the user has chosen none.
+    largest_window: Option<u64>,
 }
 
 impl Profile {
@@ -133,12 +135,27 @@ impl Profile {
             knows_limits: false,
             void_reasoning: HashSet::new(),
             output_cap,
+            largest_window: (preset.format == Format::Ollama && window.is_none()).then_some(u64::MAX),
         };
         let known =
             window.or(entry.map(|entry| entry.window)).or((preset.format == Format::Ollama).then_some(OLLAMA_WINDOW));
         profile.set_window(known.unwrap_or(UNKNOWN_WINDOW));
         profile.knows_limits = known.is_some();
         profile
+    }
+
+    /// Takes the server's word on the most that the model can hold.
+    pub fn limit_window(&mut self, most: u64) {
+        self.largest_window = self.largest_window.map(|largest| largest.min(most));
+        if most < self.info.context_window || !self.knows_limits {
+            self.set_window(most);
+        }
+    }
+
+    /// A larger window, if the prompt needs one and the model has it. It doubles, since each change reloads the model.
+    pub fn grown_window(&self, prompt_tokens: u64) -> Option<u64> {
+        let needed = prompt_tokens.saturating_add(prompt_tokens / 8).checked_next_power_of_two()?;
+        Some(needed.min(self.largest_window?)).filter(|grown| *grown > self.info.context_window)
     }
 
     pub fn set_window(&mut self, window: u64) {

@@ -110,6 +110,7 @@ const REMEDIES: &[(&[&str], Remedy)] = &[
     (
         &[
             "bound to a different conversation",
+            "blocks in the latest assistant message",
             "encrypted_content",
             "encrypted content",
             "signature",
@@ -164,8 +165,8 @@ pub(super) fn adapt(profile: &mut Profile, sent: &Sent<'_>, fault: &Fault, promp
     match fault.kind {
         Kind::NoTools => profile.info.tools = false,
         Kind::Overflow => {
-            if let Some(window) = fault.window().filter(|window| *window < profile.info.context_window) {
-                profile.set_window(window);
+            if let Some(window) = fault.window() {
+                profile.limit_window(window);
             }
             // Some servers count the output limit, too, and say so.
             return fault.mentions(&["in the completion", "in the output", "max_tokens", "output tokens"])

@@ -10,6 +10,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from itertools import pairwise
 from pathlib import Path
 
 from harness import Json, Project, Reply, Request, median, project, report
@@ -131,7 +132,7 @@ def resend(work: Project, wire: Format) -> None:
     with play([*steps, wire.stream([wire.text])]) as player:
         work.time(command(work, wire, player, "--continue", "Go on."))
     requests = player.requests
-    gap = statistics.median(after.received - before.answered for before, after in zip(requests, requests[1:]))
+    gap = statistics.median(after.received - before.answered for before, after in pairwise(requests))
     label = f"{wire.provider}: from a call to the next request, {len(requests[-1].raw) / 1e6:.1f} MB of history"
     report(label, f"{gap * 1e3:.1f} ms")
 

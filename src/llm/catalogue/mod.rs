@@ -85,6 +85,11 @@ pub(super) fn exact(vendor: Option<&str>, id: &str) -> Option<Entry> {
     rows(vendor).find(|(own, _)| *own == id).and_then(|(_, row)| Entry::parse(row))
 }
 
+/// Whether only the model's maker, and those who resell it, can run it.
+pub(super) fn is_closed(id: &str) -> bool {
+    ["claude-", "gpt-", "gemini-", "grok-"].iter().any(|family| id.starts_with(family))
+}
+
 /// The model's own row. A model that is newer than the table gets its nearest relative's limits, but no price.
 pub(super) fn find(vendor: Option<&str>, id: &str) -> Option<Entry> {
     // Gateways put the maker in front, and OpenRouter writes Claude's versions with dots.
@@ -92,8 +97,7 @@ pub(super) fn find(vendor: Option<&str>, id: &str) -> Option<Entry> {
     let bare = if bare.starts_with("claude-") { bare.replace('.', "-") } else { bare.to_owned() };
     exact(vendor, id).or_else(|| exact(vendor, &bare)).or_else(|| {
         // Self-hosted models share names with hosted ones, but not limits.
-        let is_closed = ["claude-", "gpt-", "gemini-", "grok-"].iter().any(|family| bare.starts_with(family));
-        let family = bare.find('-').filter(|_| vendor.is_some() || is_closed)? + 1;
+        let family = bare.find('-').filter(|_| vendor.is_some() || is_closed(&bare))? + 1;
         let shared = |own: &str| own.bytes().zip(bare.bytes()).take_while(|(a, b)| a == b).count();
         // Rows are sorted, and of equals the last wins: the newest.
         let (own, row) = rows(vendor).max_by_key(|(own, _)| shared(own))?;

@@ -5,7 +5,7 @@ use std::{borrow::Cow, collections::HashMap};
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
 
-use super::{DataUrl, Decoder, Function, Outgoing, Shown, Wire, count, parse, reported, text};
+use super::{DataUrl, Decoder, Function, Outgoing, Shown, Wire, count, parse, reasoning_of, reported, text};
 use crate::{
     llm::{
         Stop,
@@ -37,7 +37,7 @@ impl Wire for Responses {
         for turn in request.turns {
             match turn {
                 Turn::User(turn) => user(turn, &mut input),
-                Turn::Assistant(said) => input.extend(said.iter().filter_map(assistant)),
+                Turn::Assistant(said) => input.extend(assistant(said)),
             }
         }
         let mut options = Map::new();
@@ -87,19 +87,31 @@ fn user<'a>(turn: &'a UserTurn<'a>, input: &mut Vec<Item<'a>>) {
         Content::Image(own) => image(own),
     });
     if !turn.content.is_empty() {
-        input.push(Item::Message { role: "user", content: content.collect(), phase: None });
+        input.push(Item::Message { id: None, role: "user", content: content.collect(), status: None, phase: None });
     }
 }
 
-/// Items go back without their ids, which would be looked up on the server.
-fn assistant<'a>(said: &'a Said<'a>) -> Option<Item<'a>> {
-    Some(match said {
-        Said::Text { text, opaque } => {
-            let phase = opaque.and_then(|opaque| opaque["phase"].as_str());
-            Item::Message { role: "assistant", content: vec![Piece::OutputText { text }], phase }
-        }
-        Said::Reasoning { opaque, .. } => Item::Whole(opaque.get("item")?),
-        Said::Call(call) => Item::FunctionCall { call_id: &call.id, name: call.name, arguments: Shown(call.arguments) },
+/// Items' ids tie them to the reasoning before them. The server misses either half alone, so both go back or neither.
+fn assistant<'a>(turn: &'a [Said<'a>]) -> impl Iterator<Item = Item<'a>> {
+    let has_reasoning = reasoning_of(turn).is_some();
+    let id_of = move |opaque: Option<&'a Value>| opaque?["id"].as_str().filter(|_| has_reasoning);
+    turn.iter().filter_map(move |said| {
+        Some(match said {
+            Said::Text { text, opaque } => Item::Message {
+                id: id_of(*opaque),
+                role: "assistant",
+                content: vec![Piece::OutputText { text, annotations: [] }],
+                status: Some("completed"),
+                phase: opaque.and_then(|opaque| opaque["phase"].as_str()),
+            },
+            Said::Reasoning { opaque, .. } => Item::Whole(opaque.get("item")?),
+            Said::Call(call) => Item::FunctionCall {
+                id: id_of(call.opaque),
+                call_id: &call.id,
+                name: call.name,
+                arguments: Shown(call.arguments),
+            },
+        })
     })
 }
 
@@ -137,12 +149,18 @@ struct Tool<'a> {
 #[serde(tag = "type", rename_all = "snake_case")]
 enum Item<'a> {
     Message {
+        #[serde(skip_serializing_if = "Option::is_none")]
+        id: Option<&'a str>,
         role: &'static str,
         content: Vec<Piece<'a>>,
+        #[serde(skip_serializing_if = "Option::is_none")]
+        status: Option<&'static str>,
         #[serde(skip_serializing_if = "Option::is_none")]
         phase: Option<&'a str>,
     },
     FunctionCall {
+        #[serde(skip_serializing_if = "Option::is_none")]
+        id: Option<&'a str>,
         call_id: &'a str,
         name: &'a str,
         arguments: Shown<&'a Value>,
@@ -166,7 +184,7 @@ enum Output<'a> {
 #[serde(tag = "type", rename_all = "snake_case")]
 enum Piece<'a> {
     InputText { text: &'a str },
-    OutputText { text: &'a str },
+    OutputText { text: &'a str, annotations: [(); 0] },
     InputImage { image_url: Shown<DataUrl<'a>>, detail: &'static str },
 }
 
@@ -259,9 +277,7 @@ impl Stream {
                 if !std::mem::take(&mut self.has_text) {
                     texts("content").for_each(|piece| reply.text(piece));
                 }
-                if item["phase"].is_string() {
-                    reply.seal(Prose::Text, json!({"phase": item["phase"]}));
-                }
+                reply.seal(Prose::Text, json!({"id": item["id"], "phase": item["phase"]}));
             }
             "reasoning" => {
                 if !std::mem::take(&mut self.has_reasoning) {
@@ -280,6 +296,7 @@ impl Stream {
                 let handle = self.open_calls.remove(text(&item["call_id"])).unwrap_or_else(|| begin_call(item, reply));
                 if let Some(call) = reply.call(handle) {
                     call.add_arguments(&item["arguments"]);
+                    call.opaque = Some(json!({"id": item["id"]}));
                     call.broken.take_if(|_| item["status"] != "incomplete");
                 }
             }

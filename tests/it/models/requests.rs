@@ -276,3 +276,20 @@ async fn cost_follows_the_catalogue_and_is_unknown_for_a_model_that_is_newer() {
     assert_eq!((newer.context_window, newer.cost(&usage)), (1_000_000, None));
     assert_eq!(model_at(&server, "openai-compatible", "whatever").await.info().context_window, 128_000);
 }
+
+#[tokio::test]
+async fn ollamas_window_grows_for_a_long_prompt_up_to_what_the_model_or_the_user_allows() {
+    let facts = json!({"model_info": {"general.architecture": "llama", "llama.context_length": 100_000}});
+    let server = Server::start(move |seen| match seen.path.as_str() {
+        "/api/show" => Answer::json(200, &facts),
+        _ => says(Format::Ollama, "Yes"),
+    })
+    .await;
+    for (settings, windows) in [("", [32_768, 65_536, 100_000]), ("context_window = 16000", [16_000; 3])] {
+        let model = model_with(&server, "ollama", "m", settings).await;
+        for (prompt_tokens, window) in [5000, 40_000, 90_000].into_iter().zip(windows) {
+            send(&model, Request { messages: &[user("Hello")], prompt_tokens, ..Request::default() }).await.reply();
+            assert_eq!(server.last().body["options"]["num_ctx"], window);
+        }
+    }
+}

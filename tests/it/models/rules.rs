@@ -118,6 +118,8 @@ fn responses(body: &Value) -> Verdict {
     require(calls == field_of(items, "function_call_output", "call_id"), "calls and results differ")?;
     require(calls.iter().all(|id| (1..=64).contains(&text(id).len())), "a bad id")?;
     require(field_of(items, "function_call", "arguments").into_iter().all(is_object_text), "bad arguments")?;
+    let has_reasoning = items.iter().any(|item| item["type"] == "reasoning");
+    require(has_reasoning || items.iter().all(|item| item.get("id").is_none()), "an item without its reasoning")?;
     for (position, item) in items.iter().enumerate().filter(|(_, item)| item["type"] == "reasoning") {
         require(item["encrypted_content"].is_string() || item["content"].is_array(), "an item that was not kept")?;
         let follows = |next: &Value| next["role"] != "user" && next["type"] != "function_call_output";
