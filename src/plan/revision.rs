@@ -13,6 +13,7 @@ use super::{
 };
 
 impl PlanDocument {
+    /// A plan without a `session` is an import, whose ticked tasks count as completed.
     pub fn new(
         content: PlanContent,
         workspace: PathBuf,
@@ -39,7 +40,13 @@ impl PlanDocument {
             updated_at: now,
             approved_at: None,
         };
-        plan.adopt(content, now);
+        let ticked: Vec<bool> = content.tasks.iter().map(|task| task.status == TaskStatus::Completed).collect();
+        plan.adopt(content);
+        // Only an import is taken at its word. A model's tick is a claim, or a decoration.
+        for (task, _) in plan.tasks.iter_mut().zip(ticked).filter(|(_, ticked)| *ticked && session.is_none()) {
+            (task.status, task.evidence, task.completed_at) =
+                (TaskStatus::Completed, Some(Evidence::Unchecked), Some(now));
+        }
         plan
     }
 
@@ -54,7 +61,7 @@ impl PlanDocument {
         }
         self.set_status(status_for(&content), now)?;
         self.revision += 1;
-        self.adopt(content, now);
+        self.adopt(content);
         Ok(true)
     }
 
@@ -86,7 +93,7 @@ impl PlanDocument {
         Ok(content)
     }
 
-    fn adopt(&mut self, content: PlanContent, now: DateTime<Utc>) {
+    fn adopt(&mut self, content: PlanContent) {
         let mut tasks = content.tasks;
         // Models like absolute paths, and one that is in the workspace is as good as a relative one.
         for file in tasks.iter_mut().flat_map(|task| &mut task.files).filter(|file| file.starts_with('/')) {
@@ -101,7 +108,7 @@ impl PlanDocument {
                 (task.status, task.notes) = (earlier.status.clone(), earlier.notes.clone());
                 (task.evidence, task.completed_at) = (earlier.evidence, earlier.completed_at);
             } else if task.status == TaskStatus::Completed {
-                (task.evidence, task.completed_at) = (Some(Evidence::Unchecked), Some(now));
+                task.status = TaskStatus::Pending;
             }
         }
         self.tasks = tasks;

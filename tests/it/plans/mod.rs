@@ -1,5 +1,6 @@
 //! Reading, linting and comparing plans.
 
+mod commands;
 mod fields;
 mod forms;
 mod limits;

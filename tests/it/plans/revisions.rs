@@ -70,7 +70,7 @@ fn a_reworded_task_keeps_its_identity_and_evidence() {
 #[test]
 fn new_work_does_not_inherit_a_finished_status_and_a_tick_finishes_nothing() {
     let old = document("- [x] Add tests for the parser\n- [ ] Ship it\n");
-    let new = revised(&old, parse("- [ ] Add tests for the lexer\n- [x] Ship it\n"));
+    let new = revised(&old, parse("- [x] Add tests for the lexer\n- [x] Ship it\n"));
     assert!(new.tasks.iter().all(|task| task.status == TaskStatus::Pending));
 }
 
