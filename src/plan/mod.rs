@@ -12,6 +12,7 @@ mod parse;
 mod render;
 mod review;
 mod revision;
+mod rewrite;
 mod scope;
 mod status;
 mod stream;

@@ -9,7 +9,7 @@ use chrono::{DateTime, Utc};
 
 use super::{
     Evidence, IllegalChange, ParseError, PlanContent, PlanDocument, PlanEdit, PlanId, PlanStatus, PlanTask, SessionId,
-    TaskId, TaskStatus, identity, name, parse, render,
+    TaskId, TaskStatus, identity, name, parse, rewrite,
 };
 
 impl PlanDocument {
@@ -54,7 +54,7 @@ impl PlanDocument {
     pub fn revise(&mut self, content: PlanContent, now: DateTime<Utc>) -> Result<bool, IllegalChange> {
         // An untouched export has ticks that the stored text lacks, and is no change either.
         let is_export = || {
-            self.tasks.len() == content.tasks.len() && render::ticked(&self.markdown, &self.tasks) == content.markdown
+            self.tasks.len() == content.tasks.len() && rewrite::ticked(&self.markdown, &self.tasks) == content.markdown
         };
         if content.markdown == self.markdown || is_export() {
             return Ok(false);
@@ -84,7 +84,7 @@ impl PlanDocument {
             }
             PlanEdit::SetCheck(_, check) => tasks[index].check = check.clone().filter(|check| !check.trim().is_empty()),
         }
-        let markdown = render::with_tasks(&parse::read_markdown(&self.markdown)?, &tasks);
+        let markdown = rewrite::with_tasks(&parse::read_markdown(&self.markdown)?, &tasks);
         let mut content = parse::read_markdown(&markdown)?.content;
         // Which task is which is known here, even among tasks with the same title.
         if content.tasks.len() == tasks.len() {

@@ -6,7 +6,7 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use super::{MAX_TASKS, ParseError, PlanContent, fields, label, read_markdown, tasks::USUAL_COMPLEXITY};
-use crate::plan::{PlanTask, Risk, Severity, TaskId, TaskStatus, render};
+use crate::plan::{PlanTask, Risk, Severity, TaskId, TaskStatus, render, rewrite};
 
 #[derive(Deserialize)]
 struct Plan {
@@ -98,8 +98,8 @@ pub fn read(text: &str) -> Result<PlanContent, ParseError> {
     };
     // The Markdown holds text that no field does, so it is kept unless the fields were edited to say something else.
     let markdown = match plan.markdown.map(|markdown| read_markdown(&markdown)).transpose()? {
-        Some(reading) if render::agree(&reading.content, &stated) => {
-            render::ticked(&reading.content.markdown, &stated.tasks)
+        Some(reading) if rewrite::agree(&reading.content, &stated) => {
+            rewrite::ticked(&reading.content.markdown, &stated.tasks)
         }
         Some(reading) => render::document(&stated, &reading.other_text),
         None => render::document(&stated, ""),

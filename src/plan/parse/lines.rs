@@ -3,6 +3,8 @@
 //! Blocks are read here and not by a CommonMark parser, because models do not write CommonMark: a fence that opens
 //! inside a list item and closes at the margin would, by the standard, swallow every later step.
 
+use std::borrow::Cow;
+
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Kind {
     Blank,
@@ -81,6 +83,15 @@ fn missing_closer(text: &str) -> Option<String> {
             Some(vec![mark.to_string().repeat(length); inner + 1].join("\n"))
         }
     }
+}
+
+/// Text pasted from a web page has no-break spaces, which a shell would not split a check at. Code keeps them.
+pub fn with_plain_spaces(text: &str) -> Cow<'_, str> {
+    if !text.contains('\u{a0}') {
+        return text.into();
+    }
+    let respace = |line: &Line| line.raw.replace('\u{a0}', if line.kind == Kind::Code { "\u{a0}" } else { " " }) + "\n";
+    scan(text).iter().map(respace).collect()
 }
 
 /// Joins lines, without their common indentation and the blank lines around them.

@@ -27,7 +27,7 @@ pub(super) use choose::Certainty;
 pub(super) use label::leading_box;
 pub(super) use references::MISSING;
 pub(super) use tags::find as find_tagged;
-pub(super) use tasks::{Tick, prose};
+pub(super) use tasks::{Tick, prose, suggests_status};
 
 use self::{front_matter::FrontMatter, outline::Outline, sections::Sections};
 use super::{PlanTask, Risk, mermaid};
@@ -123,7 +123,7 @@ pub(super) struct Reading {
 }
 
 pub(super) fn read_markdown(text: &str) -> Result<Reading, ParseError> {
-    let markdown = lines::closed(&mermaid::without_diagram(&normalise(text))) + "\n";
+    let markdown = lines::closed(&mermaid::without_diagram(&lines::with_plain_spaces(&normalise(text)))) + "\n";
     let outline = Outline::read(&markdown)?;
     let front = FrontMatter::read(&outline.lines);
     let choice = choose::choose(&outline).filter(|choice| choice.is_our_form || front.todos.is_empty());

@@ -113,16 +113,6 @@ impl<'a> Sections<'a> {
     pub fn rest(mut self) -> String {
         let lines = &self.outline.lines;
         let is_filler = |at: usize| matches!(lines[at].kind, Kind::Blank | Kind::Rule) || lines[at].raw == "---";
-        for header in self
-            .outline
-            .nodes
-            .iter()
-            .filter(|node| self.taken[node.lines.start])
-            .filter_map(|node| node.header)
-            .collect::<Vec<_>>()
-        {
-            self.take(header..header + 2);
-        }
         for at in 0..lines.len() {
             self.taken[at] |= self.is_labelled_part(at)
                 && (at + 1..lines.len()).find(|&next| !is_filler(next)).is_some_and(|next| self.taken[next]);

@@ -74,6 +74,10 @@ pub fn drafts(outline: &Outline, members: &[usize]) -> Vec<Draft> {
             if let Some((_, table)) = &table {
                 read_row(&mut draft, table, outline.lines[header].text, line);
             }
+            // The header goes with the first row.
+            if at == header + 2 {
+                draft.lines.start = header;
+            }
         } else {
             let kept = draft.fields.read_lines(&outline.lines, at + 1..draft.lines.end);
             draft.description = prose(&outline.lines, &kept);
@@ -115,9 +119,11 @@ fn end(outline: &Outline, member: usize, next: Option<usize>) -> usize {
             end = other.lines.end;
         }
     }
-    let is_field = |line: &Line| {
-        line.kind == Kind::Text
-            && matches!(fields::labelled(line.text), Some((Field::Check | Field::Files | Field::Dependencies, value)) if !value.is_empty())
+    let is_field = |line: &Line| match fields::labelled(line.text) {
+        Some((Field::Check | Field::Files | Field::Dependencies, value)) => {
+            line.kind == Kind::Text && !value.is_empty()
+        }
+        _ => false,
     };
     end + outline.lines[end.min(section_end)..section_end]
         .iter()
@@ -167,6 +173,12 @@ pub fn prose(lines: &[Line], kept: &[usize]) -> String {
         }
     }
     lines::dedent(texts.iter().map(AsRef::as_ref))
+}
+
+/// Whether a task's description has a checkbox or a `Status` line.
+pub fn suggests_status(description: &str) -> bool {
+    let is_status = |text| matches!(fields::labelled(text), Some((Field::Status, _)));
+    lines::scan(description).iter().any(|line| is_status(line.text) || Label::read(line.text, false).tick.is_some())
 }
 
 pub fn finish(drafts: Vec<Draft>) -> Result<Vec<PlanTask>, ParseError> {

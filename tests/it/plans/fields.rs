@@ -115,7 +115,8 @@ fn dependencies_use_the_plans_own_numbers() {
     let all_ones = parse("1. A\n1. B\n1. C\n   Depends on: 1\n");
     assert_eq!(dependencies(&all_ones.tasks)[2], [1]);
     let table = parse(
-        "| ID | Task | Depends on | Check |\n|-|-|-|-|\n| A1 | A | — | `a \\| b` |\n| A2 | B | - | |\n| A3 | C | A1 | |\n",
+        "| ID | Task | Depends on | Check |\n|-|-|-|-|\n| A1 | A | — | `a \\| b` |\n| A2 | B | - | |\n\
+         | A3 | C | A1 | |\n",
     );
     assert_eq!(dependencies(&table.tasks), [vec![], vec![], vec![1]]);
     assert_eq!(table.tasks[0].check.as_deref(), Some("a | b"));

@@ -20,7 +20,8 @@ pub const FORMS: &[(&str, &str)] = &[
     ),
     (
         "Claude Code",
-        "# Plan\n## Context\n1. Slow\n2. Big\n## Changes\n### 1. Add the store — DONE\n### 2. Use the store\n## Verification\n1. Run it\n2. Open it\n3. Check it\n",
+        "# Plan\n## Context\n1. Slow\n2. Big\n## Changes\n### 1. Add the store — DONE\n### 2. Use the store\n\
+         ## Verification\n1. Run it\n2. Open it\n3. Check it\n",
     ),
     (
         "unnumbered headings",
@@ -28,15 +29,18 @@ pub const FORMS: &[(&str, &str)] = &[
     ),
     (
         "Cursor",
-        "---\nname: Store\ntodos:\n  - id: a\n    content: \"Add the store\"\n    status: completed\n  - id: b\n    content: >-\n      Use the\n      store\n    status: in_progress\n---\n## Steps\n1. Something else\n",
+        "---\nname: Store\n\
+         todos:\n  - id: a\n    content: \"Add the store\"\n    status: completed\n  - id: b\n    content: >-\n      Use the\n      store\n    status: in_progress\n---\n## Steps\n1. Something else\n",
     ),
     (
         "Kiro",
-        "# Implementation Plan\n\n- [x] 1. Add the store\n- [x] 1.1 Types\n  - _Requirements: 1.1_\n\n- [-] 2. Use the store\n  - [ ]* 2.1 Test it\n",
+        "# Implementation Plan\n\n- [x] 1. Add the store\n- [x] 1.1 Types\n  - _Requirements: 1.1_\n\n\
+         - [-] 2. Use the store\n  - [ ]* 2.1 Test it\n",
     ),
     (
         "spec-kit",
-        "# Tasks: Store\n## Phase 1: Setup\n- [X] T001 [P] Add the store\n## Phase 2: Story\n### Tests\n- [ ] T002 [P] [US1] Use the store\n## Validation Checklist\n- [x] All have paths\n",
+        "# Tasks: Store\n## Phase 1: Setup\n- [X] T001 [P] Add the store\n## Phase 2: Story\n### Tests\n\
+         - [ ] T002 [P] [US1] Use the store\n## Validation Checklist\n- [x] All have paths\n",
     ),
     (
         "OpenSpec",
@@ -44,23 +48,28 @@ pub const FORMS: &[(&str, &str)] = &[
     ),
     (
         "ExecPlan",
-        "# Store\n## Progress\n- [x] (2025-01-02 10:00Z) Add the store\n- [ ] Use the store\n## Plan of Work\n### Milestone 1: A\n### Milestone 2: B\n",
+        "# Store\n## Progress\n- [x] (2025-01-02 10:00Z) Add the store\n- [ ] Use the store\n## Plan of Work\n\
+         ### Milestone 1: A\n### Milestone 2: B\n",
     ),
     (
         "superpowers",
-        "# Store Plan\n### Task 1: Add the store\n- [x] **Step 1: Test**\n- [x] **Step 2: Code**\n### Task 2: Use the store\n- [x] **Step 1: Test**\n- [ ] **Step 2: Code**\n",
+        "# Store Plan\n### Task 1: Add the store\n- [x] **Step 1: Test**\n- [x] **Step 2: Code**\n\
+         ### Task 2: Use the store\n- [x] **Step 1: Test**\n- [ ] **Step 2: Code**\n",
     ),
     (
         "humanlayer",
-        "# Store\n## Phase 1: Add the store\n### Changes Required:\n#### 1. A\n#### 2. B\n### Success Criteria:\n- [x] Builds\n## Phase 2: Use the store\n### Overview\ntext\n## Future work\n### Phase 3: Shard it\n",
+        "# Store\n## Phase 1: Add the store\n### Changes Required:\n#### 1. A\n#### 2. B\n### Success Criteria:\n\
+         - [x] Builds\n## Phase 2: Use the store\n### Overview\ntext\n## Future work\n### Phase 3: Shard it\n",
     ),
     (
         "a table",
-        "# Store\n## Milestones\n| # | Task | Status |\n|---|---|---|\n| 1 | Add the store | complete |\n| 2 | Use the store | pending |\n",
+        "# Store\n## Milestones\n| # | Task | Status |\n|---|---|---|\n| 1 | Add the store | complete |\n\
+         | 2 | Use the store | pending |\n",
     ),
     (
         "German",
-        "Speicher\n========\n\n## Schritt 1: Add the store (erledigt)\n## Schritt 2: Use the store\n## Risiken\n1. Keine Zeit\n",
+        "Speicher\n========\n\n## Schritt 1: Add the store (erledigt)\n## Schritt 2: Use the store\n## Risiken\n\
+         1. Keine Zeit\n",
     ),
     (
         "Chinese",
@@ -164,7 +173,8 @@ fn documents_that_list_no_work_have_no_tasks() {
     let documents = [
         "",
         "Just a thought.\n",
-        "# Design\n## Goals\n- Add speed\n## Decisions\n### Decision 1: Files\n### Decision 2: JSON\n## Open questions\n1. Add a lock\n",
+        "# Design\n## Goals\n- Add speed\n## Decisions\n### Decision 1: Files\n### Decision 2: JSON\n\
+         ## Open questions\n1. Add a lock\n",
         "# Tools\nThe tools of the program.\n## 1. `read`\nReads the file.\n## 2. `write`\nWrites the file.\n",
         "# Notes\n```\n1. Add this\n2. Add that\n```\n<!--\n- [ ] hidden\n-->\n",
         "1. Which database do you use?\n2. Is downtime acceptable?\n",
@@ -193,6 +203,7 @@ fn a_file_as_people_save_it_gives_the_same_plan() {
         RATES.replace('\n', "  \n"),
         RATES.replace('\n', "\n\n"),
         RATES.trim_end().to_owned(),
+        RATES.replace(' ', "\u{a0}"),
         fields(RATES, "* "),
         fields(RATES, "+\t"),
         fields(RATES, "• "),

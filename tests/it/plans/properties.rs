@@ -14,9 +14,10 @@ use super::{forms::FORMS, *};
 /// Pieces of syntax that mean something to the parser, to be thrown together.
 #[rustfmt::skip]
 const PIECES: &[&str] = &[
-    "\n", "\n", "\n", "\n\n", "\r\n", " ", "  ", "\t", "# ", "## ", "### ", "- ", "* ", "1. ", "2) ", "1.2 ", "[x] ", "[ ] ", "```", "~~~", "`", "**",
-    "~~", "_", "|", "|-|-|", "---", "===", "<plan>", "</plan>", "<!--", "-->", "Tasks", "Task 1: ", "Phase ", "T001 ", "Risks", "Validation", "Check:",
-    "Files:", "Depends on:", "Status: ", "todos:", "content: ", "(", ")", "[", "](", ":", "：", "第一步", "é", "İ", "✅", "★", "\u{fe0f}", "\u{a0}", "0", "9",
+    "\n", "\n", "\n", "\n\n", "\r\n", " ", "  ", "\t", "# ", "## ", "### ", "- ", "* ", "1. ", "2) ", "1.2 ", "[x] ",
+    "[ ] ", "```", "~~~", "`", "**", "~~", "_", "|", "|-|-|", "---", "===", "<plan>", "</plan>", "<!--", "-->",
+    "Tasks", "Task 1: ", "Phase ", "T001 ", "Risks", "Validation", "Check:", "Files:", "Depends on:", "Status: ",
+    "todos:", "content: ", "(", ")", "[", "](", ":", "：", "第一步", "é", "İ", "✅", "★", "\u{fe0f}", "\u{a0}", "0", "9",
     "-", ",", "?", "Add it", "done", "{\"", "\\",
 ];
 
@@ -147,17 +148,25 @@ fn content() -> impl Strategy<Value = PlanContent> {
         })
 }
 
+fn seeded() -> ProptestConfig {
+    ProptestConfig { rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..ProptestConfig::default() }
+}
+
 proptest! {
-    #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..ProptestConfig::default() })]
+    #![proptest_config(seeded())]
 
     #[test]
     fn any_split_of_a_reply_gives_the_same_plan(text in text(), cuts in vec(any::<Index>(), 0..12), revising: bool) {
-        let mut cuts: Vec<usize> = cuts.iter().map(|cut| text.floor_char_boundary(cut.index(text.len() + 1))).chain([0, text.len()]).collect();
+        let cuts = cuts.iter().map(|cut| text.floor_char_boundary(cut.index(text.len() + 1)));
+        let mut cuts: Vec<usize> = cuts.chain([0, text.len()]).collect();
         cuts.sort_unstable();
         let read = |deltas: Vec<&str>| {
             let mut stream = PlanStream::new(revising);
             deltas.into_iter().for_each(|delta| drop(stream.push(delta)));
-            stream.finish().map(|plan| plan.map(|plan| (all_fields(&plan.content), plan.content.tasks.len(), plan.tagged, plan.complete)))
+            let summary = |StreamedPlan { content, tagged, complete }| {
+                (all_fields(&content), content.tasks.len(), tagged, complete)
+            };
+            stream.finish().map(|plan| plan.map(summary))
         };
         let split = read(cuts.windows(2).map(|cut| &text[cut[0]..cut[1]]).collect());
         prop_assert_eq!(&split, &read(vec![&text]));
