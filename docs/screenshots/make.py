@@ -85,6 +85,7 @@ Fetch each rate at most once an hour.
 ## Tasks
 
 ### 1. Add a cache with a time to live
+A small class with an injected clock.
 - Type: Create
 - Complexity: 2
 - Depends on: none
@@ -175,7 +176,7 @@ def main() -> None:
     go_on = threading.Event()
     with harness.project(Path(sys.argv[1]).resolve()) as project:
         script(project, go_on)
-        with tmux(project, 124, 32) as screen:
+        with tmux(project, 124, 36) as screen:
             screen.wait_for("scripted")
             screen.run("send-keys", "BTab", "cache the exchange rates", "Enter")
             screen.wait_for("approve and run")

@@ -10,7 +10,7 @@ use super::{
 };
 use crate::{
     plan::{PlanStatus, PlanTask, TaskStatus},
-    protocol::{Activity, Answer, Event, EventKind, Outcome, PlanRef, Query, SessionState, TaskRun},
+    protocol::{Activity, Answer, AppMode, Event, EventKind, Outcome, PlanRef, Query, SessionState, TaskRun},
 };
 
 impl Model {
@@ -106,6 +106,7 @@ impl Model {
             self.pane.settle();
             self.followed = None;
         }
+        self.conversation.chatting = state.mode == AppMode::Chat;
         self.state.clone_from(state);
     }
 
@@ -145,7 +146,7 @@ impl Model {
         if outcome == Outcome::Done && changed_files > 0 {
             self.ask(Query::Changes(PlanRef::Current), |model, answer| {
                 let Answer::Changes { combined, .. } = answer else { return false };
-                model.conversation.push(Item::Changes(combined.clone()));
+                model.conversation.push_before_last(Item::Changes(combined.clone()));
                 true
             });
         }

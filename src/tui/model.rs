@@ -22,10 +22,7 @@ use super::{
 };
 use crate::{
     config::{self, Home, Overrides, Settings},
-    protocol::{
-        Activity, Answer, AppMode, Command, CustomCommand, PlanRef, Query, RunOptions, Scope, SessionId, SessionState,
-        TaskId,
-    },
+    protocol::{Activity, Answer, AppMode, Command, CustomCommand, Query, Scope, SessionId, SessionState, TaskId},
 };
 
 /// What only the event loop can do.
@@ -195,14 +192,6 @@ impl Model {
     pub fn set_mode(&mut self, mode: AppMode) {
         self.asked_mode = Some(mode);
         self.send(Command::SetMode(mode));
-    }
-
-    /// Runs the revision that is on the screen, and no other.
-    pub fn run_plan(&mut self, options: RunOptions) {
-        let revision = self.pane.saved().map(|view| view.plan.revision);
-        (self.pane.options, self.pane.focused) = (options.clone(), false);
-        self.conversation.go_to(None);
-        self.send(Command::RunPlan { plan: PlanRef::Current, revision, options });
     }
 
     pub fn reload_settings(&mut self) {

@@ -11,7 +11,7 @@ mod table;
 pub use keys::{Key, Keymap};
 pub use manual::manual;
 pub use review::guard_plan;
-pub use running::show_undone;
+pub use running::{show_undone, start};
 pub use table::GROUPS;
 
 use super::model::Model;

@@ -1,6 +1,9 @@
 //! Commands for running a plan, and for what comes after: its changes, undo and commit.
 
-use super::{When, guard_plan, review::send_for};
+use super::{
+    When, guard_plan,
+    review::{revise, send_for},
+};
 use crate::{
     protocol::{Command, PlanRef, RunOptions, Scope, UndoReport},
     tui::{
@@ -13,8 +16,26 @@ use crate::{
 
 pub fn approve(model: &mut Model, _: &str) {
     if guard_plan(model) {
-        model.run_plan(RunOptions::default());
+        start(model, RunOptions::default());
     }
+}
+
+/// Runs the revision that is on the screen, and no other. Comments that were never sent are not dropped unasked.
+pub fn start(model: &mut Model, options: RunOptions) {
+    let revision = model.pane.saved().map(|view| view.plan.revision);
+    let run = deed(move |model| {
+        model.pane.take_comments();
+        (model.pane.options, model.pane.focused) = (options.clone(), false);
+        model.conversation.go_to(None);
+        model.send(Command::RunPlan { plan: PlanRef::Current, revision, options: options.clone() });
+    });
+    if model.pane.comments() == 0 {
+        return run(model);
+    }
+    let menu = Menu::new(&format!("The model has not seen your {}", count(model.pane.comments(), "comment")), "")
+        .choice("Revise first", "Send what you wrote, and review the new plan", deed(|model| revise(model, "")))
+        .choice("Run it as it is", "What you wrote is dropped", run);
+    model.open(menu);
 }
 
 pub fn options(model: &mut Model, _: &str) {
@@ -26,7 +47,7 @@ pub fn options(model: &mut Model, _: &str) {
 
 /// Goes on as the run began, so that a run under `ask` or in a copy stays so.
 pub fn resume(model: &mut Model, _: &str) {
-    model.run_plan(RunOptions { fresh_context: false, ..model.pane.options.clone() });
+    start(model, RunOptions { fresh_context: false, ..model.pane.options.clone() });
 }
 
 pub fn retry(model: &mut Model, argument: &str) {
@@ -95,8 +116,8 @@ pub fn show_undone(model: &mut Model, report: &UndoReport, preview: bool) {
         return;
     }
     if report.conflicts.is_empty() {
-        model.conversation.say(Tone::Good, format!("Changed {}", count(report.files.len(), "file")));
         model.conversation.push(Item::Changes(report.files.clone()));
+        model.conversation.say(Tone::Good, format!("Changed {}", count(report.files.len(), "file")));
     }
     for (tone, text) in documents::undo_warnings(report) {
         model.conversation.say(tone, text);

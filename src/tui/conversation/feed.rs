@@ -2,7 +2,7 @@
 
 use super::{Conversation, Item, Tone, item::Check, tool::Tool};
 use crate::{
-    protocol::{CallId, EventKind, Message, Part, Role, ToolResult},
+    protocol::{CallId, CheckPhase, EventKind, Message, Part, Role, ToolResult},
     tui::{
         look::text::append_output,
         markdown::{CodeBlock, Piece},
@@ -21,7 +21,13 @@ impl Conversation {
                     self.start_reply();
                     self.finish_reply(text);
                 }
-                Part::Note { label: Some(label), .. } => self.push(Item::Label(label.clone())),
+                Part::Note { label: Some(label), .. } => match self.entries.last().map(|entry| &entry.item) {
+                    // A task's baseline runs before the model is given the task, and reads better under its title.
+                    Some(Item::Check(check)) if check.phase == CheckPhase::Baseline => {
+                        self.push_before_last(Item::Label(label.clone()))
+                    }
+                    _ => self.push(Item::Label(label.clone())),
+                },
                 Part::Image(_) => self.push(Item::Label("image".into())),
                 Part::Reasoning { text, .. } if !text.trim().is_empty() => {
                     self.push(Item::Reasoning { text: text.clone(), live: false });
@@ -45,10 +51,8 @@ impl Conversation {
             EventKind::Retrying { .. } => self.discard_reply(|item| item.is_reply_text() || item.is_reasoning()),
             EventKind::ReplyFinished { text, .. } => self.finish_reply(text),
             EventKind::ToolStarted { call_id, title, .. } => {
-                self.push(Item::Tool(Box::new(Tool::new(call_id.clone(), title.clone()))));
-                if let Some(entry) = self.entries.last_mut() {
-                    entry.expanded |= std::mem::take(&mut self.own_command);
-                }
+                let own = std::mem::take(&mut self.own_command);
+                self.add(Item::Tool(Box::new(Tool::new(call_id.clone(), title.clone())))).expanded |= own;
             }
             EventKind::ToolOutput { call_id, text } => {
                 if let Some(tool) = self.running_tool(call_id) {
@@ -154,7 +158,8 @@ impl Conversation {
                 }
             };
             self.open_block = Some(self.entries.len());
-            self.push_with_gap(item, gap);
+            let unfolded = self.chatting && matches!(item, Item::Plan(_));
+            self.push_with_gap(item, gap).expanded |= unfolded;
         }
     }
 

@@ -120,13 +120,18 @@ impl Item {
         let inner = width.saturating_sub(2);
         match self {
             Self::User(text) => user_rows(text, width, expanded),
-            Self::Label(label) => hang(vec![span("◆ ", ACCENT)], &markdown::inline(label, PLAIN), width),
+            Self::Label(label) => hang(vec![span("◆ ", ACCENT)], &markdown::inline(label, ACCENT), width),
             Self::Prose { text, indent } => {
                 let indent = (*indent).min(width / 2);
-                indented(indent, markdown::render(text, width - indent)).collect()
+                indented(
+                    indent,
+                    markdown::render(text.trim_end().trim_end_matches(markdown::PLAN_OPENS), width - indent),
+                )
+                .collect()
             }
             Self::Plan(text) => {
-                let label = vec![span("Plan", PLANNING), span("  shown in the plan pane", MUTED)];
+                let label =
+                    vec![span("Plan", PLANNING), span(if expanded { "" } else { "  shown in the plan pane" }, MUTED)];
                 folded(label, PLANNING, width, expanded.then(|| markdown::render(text, inner)))
             }
             Self::Reasoning { text, live } => {

@@ -32,6 +32,8 @@ pub struct Conversation {
     details: bool,
     /// The next call is the user's own `!command`, whose output they want to see.
     pub own_command: bool,
+    /// Outside Plan mode no pane shows a `<plan>` block, so it is not folded.
+    pub chatting: bool,
     view: view::View,
 }
 
@@ -41,13 +43,27 @@ impl Conversation {
     }
 
     pub fn push(&mut self, item: Item) {
-        let together = item.is_step() && self.entries.last().is_some_and(|last| last.item.is_step());
-        self.push_with_gap(item, !together);
+        self.add(item);
     }
 
-    fn push_with_gap(&mut self, item: Item, gap: bool) {
+    fn add(&mut self, item: Item) -> &mut Entry {
+        let together = item.is_step() && self.entries.last().is_some_and(|last| last.item.is_step());
+        self.push_with_gap(item, !together)
+    }
+
+    /// Adds an item that belongs before the latest one, though it came after it.
+    pub fn push_before_last(&mut self, item: Item) {
+        // A block that is still arriving has to keep its place.
+        let last = self.entries.pop_if(|_| self.open_block.is_none());
+        self.push(item);
+        if let Some(last) = last {
+            self.push(last.item);
+        }
+    }
+
+    fn push_with_gap(&mut self, item: Item, gap: bool) -> &mut Entry {
         let gap = gap && !self.entries.is_empty();
-        self.entries.push(Entry { item, gap, expanded: self.details, rows: Vec::new() });
+        self.entries.push_mut(Entry { item, gap, expanded: self.details, rows: Vec::new() })
     }
 
     pub fn say(&mut self, tone: Tone, text: impl Into<String>) {

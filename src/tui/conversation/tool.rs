@@ -73,9 +73,11 @@ impl Tool {
         let steps = self.steps.iter().skip(self.steps.len().saturating_sub(live));
         rows.extend(quoted(steps.map(|step| fit(vec![span(step.clone(), MUTED)], inner)).collect()));
         if let Some(diff) = &self.diff {
-            let shown = if expanded { usize::MAX } else { DIFF_LINES };
+            // A few more lines are shown rather than counted.
+            let all = diff.patch.lines().count();
+            let shown = if expanded || all <= DIFF_LINES + DIFF_LINES / 2 { all } else { DIFF_LINES };
             rows.extend(indented(2, diff::rows(diff, shown, width.saturating_sub(2))));
-            rows.extend(indented(2, more(diff.patch.lines().count().saturating_sub(shown))));
+            rows.extend(indented(2, more(all - shown)));
         } else if self.output.trim() != self.summary {
             rows.extend(quoted(tail(&self.output, live, MUTED, inner)));
         }

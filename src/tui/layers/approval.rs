@@ -5,7 +5,7 @@ use crate::{
     plan::PlanId,
     protocol::{Event, Permissions, RunOptions},
     tui::{
-        commands::{Key, When},
+        commands::{self, Key, When},
         look::{format::count, text::first_line},
         model::Model,
     },
@@ -151,7 +151,7 @@ impl Layer for ApprovalMenu {
 
     fn key(&mut self, key: Key, model: &mut Model) -> Flow {
         if key.is("enter") {
-            model.run_plan(model.pane.options.clone());
+            commands::start(model, model.pane.options.clone());
             return Flow::Close;
         }
         form::navigate(&mut self.selected, SETTINGS.len(), key);

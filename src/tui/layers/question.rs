@@ -12,9 +12,10 @@ use crate::{
         composer::Field,
         look::{
             diff,
-            text::{Row, fit, paragraph, span},
-            theme::{BOLD, CODE, FAINT, WARNING},
+            text::{Row, fit, paragraph, span, wrap},
+            theme::{BOLD, CODE, FAINT, PLAIN, WARNING},
         },
+        markdown,
         model::Model,
         pane::GUARD,
     },
@@ -140,8 +141,14 @@ impl QuestionBox {
     /// The prompt, the choices and the text, with the cursor if that is being typed.
     fn form(&mut self, room: Room) -> (Vec<Row>, Option<(usize, usize)>) {
         let inquiry = self.inquiry();
-        let mut rows =
-            if inquiry.prompt.is_empty() { Vec::new() } else { paragraph(&inquiry.prompt, BOLD, room.width) };
+        let style = if self.body.1.is_empty() { BOLD } else { PLAIN };
+        // What is asked about needs the rows more than the consequences of the choices that are not selected.
+        let roomy = self.body.1.len() + 2 * inquiry.choices.len() + 3 <= room.height;
+        let mut rows = if inquiry.prompt.is_empty() {
+            Vec::new()
+        } else {
+            wrap(&markdown::inline(&inquiry.prompt, style), room.width)
+        };
         let item = |(index, choice): (usize, &crate::protocol::Choice)| {
             let tick = match (inquiry.multiple, self.ticked.contains(&index)) {
                 (false, _) => "",
@@ -152,7 +159,7 @@ impl QuestionBox {
         };
         let items: Vec<_> = inquiry.choices.iter().enumerate().map(item).collect();
         let height = room.height.saturating_sub(rows.len() + usize::from(self.takes_text())).max(1);
-        rows.extend(form::choices(&items, self.selected, true, Room { height, ..room }));
+        rows.extend(form::choices(&items, self.selected, roomy, Room { height, ..room }));
         if !self.takes_text() && self.declining.is_none() {
             return (rows, None);
         }

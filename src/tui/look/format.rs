@@ -18,7 +18,11 @@ pub fn duration(time: Duration) -> String {
 }
 
 pub fn millis(time: u64) -> String {
-    if time < 10_000 { format!("{:.1}s", time as f64 / 1e3) } else { duration(Duration::from_millis(time)) }
+    match time {
+        ..1_000 => format!("{time}ms"),
+        1_000..10_000 => format!("{:.1}s", time as f64 / 1e3),
+        _ => duration(Duration::from_millis(time)),
+    }
 }
 
 pub fn cost(dollars: f64) -> String {
@@ -43,7 +47,7 @@ pub fn count(number: usize, noun: &str) -> String {
 
 pub fn bar(done: u64, total: u64, width: usize) -> Row {
     let filled = (done.min(total) as f64 / total.max(1) as f64 * width as f64) as usize;
-    vec![span("█".repeat(filled), ACCENT), span("░".repeat(width - filled), FAINT)]
+    vec![span("━".repeat(filled), ACCENT), span("─".repeat(width - filled), FAINT)]
 }
 
 /// How long each frame of the spinner stays.

@@ -33,7 +33,7 @@ const COLOURS: [(u8, u8, Option<u8>); 16] = [
     (75, 26, Some(6)),
     (141, 91, Some(5)),
     (246, 242, None),
-    (240, 248, None),
+    (242, 246, None),
     (114, 28, Some(2)),
     (203, 160, Some(1)),
     (179, 130, Some(3)),
@@ -78,8 +78,8 @@ pub const fn badge(style: Style) -> Style {
 }
 
 /// Each symbol that the screen draws, and what stands for it where there is only ASCII.
-const ASCII: [(&str, char); 19] = [
-    ("─━", '-'),
+const ASCII: [(&str, char); 18] = [
+    ("─", '-'),
     ("│▎", '|'),
     ("╭╮╰╯┼├┤┴✓", '+'),
     ("✗", 'x'),
@@ -93,8 +93,7 @@ const ASCII: [(&str, char); 19] = [
     ("▲", '!'),
     ("⊘", '/'),
     ("↷", '~'),
-    ("█", '#'),
-    ("░", '.'),
+    ("━", '='),
     ("◆", '#'),
     ("−", '-'),
     ("␛▯", '?'),

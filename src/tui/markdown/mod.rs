@@ -9,4 +9,4 @@ mod table;
 pub use code::CodeBlock;
 pub use highlight::Highlighter;
 pub use prose::{inline, render};
-pub use split::{Piece, Splitter};
+pub use split::{PLAN_OPENS, Piece, Splitter};

@@ -1,6 +1,6 @@
 //! Cuts streaming Markdown into blocks that can be laid out alone, in time linear in its length.
 
-const PLAN_OPENS: &str = "<plan>";
+pub const PLAN_OPENS: &str = "<plan>";
 const PLAN_CLOSES: &str = "</plan>";
 
 #[derive(Debug, PartialEq, Eq)]
@@ -36,8 +36,8 @@ enum Inside {
 #[derive(Default)]
 pub struct Splitter {
     inside: Inside,
-    /// The start of a line, held back until it is clear which block it belongs to.
-    held: String,
+    /// The line so far. It is held back until it is clear which block it belongs to.
+    line: String,
     /// The rest of this line goes straight to the latest block.
     placed: bool,
     after_blank: bool,
@@ -48,30 +48,34 @@ impl Splitter {
     pub fn push(&mut self, text: &str) -> Vec<Piece> {
         for part in text.split_inclusive('\n') {
             let ends = part.ends_with('\n');
+            self.line.push_str(part);
             if self.placed {
                 self.pieces.push(Piece::Text(part.to_owned()));
-            } else {
-                self.held.push_str(part);
-                if ends || !self.is_ambiguous() {
-                    let line = std::mem::take(&mut self.held);
-                    self.place(&line);
-                    self.placed = true;
-                }
+            } else if ends || !self.is_ambiguous() {
+                self.place(&self.line.clone());
+                self.placed = true;
             }
-            self.placed &= !ends;
+            if ends {
+                // As in "Here it is: <plan>".
+                if matches!(self.inside, Inside::Prose { .. }) && self.line.trim_end().ends_with(PLAN_OPENS) {
+                    self.place(PLAN_OPENS);
+                }
+                self.line.clear();
+                self.placed = false;
+            }
         }
         std::mem::take(&mut self.pieces)
     }
 
     /// Ends the text, and is ready for another.
     pub fn finish(&mut self) -> Vec<Piece> {
-        let pieces = if self.placed || !self.held.is_empty() { self.push("\n") } else { Vec::new() };
+        let pieces = if self.line.is_empty() { Vec::new() } else { self.push("\n") };
         *self = Self::default();
         pieces
     }
 
     fn is_ambiguous(&self) -> bool {
-        let start = self.held.trim_start();
+        let start = self.line.trim_start();
         let may_be = |mark: &str| mark.starts_with(start) || start.starts_with(mark);
         match self.inside {
             Inside::Plan => true,

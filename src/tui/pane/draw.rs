@@ -9,12 +9,14 @@ use crate::{
         canvas::Canvas,
         format::{bar, cost, count, moment},
         text::{Row, row_width, span},
-        theme::{ACCENT, BAD, BOLD, FAINT, GOOD, HEADING, MUTED, PLANNING, WARNING, badge},
+        theme::{ACCENT, BAD, BOLD, FAINT, GOOD, MUTED, PLANNING, WARNING},
     },
 };
 
 /// What the frame and its margins take of the pane's width.
 const SIDES: usize = 4;
+/// What a roomy layout leaves free, for a running task's output.
+const SPARE: usize = 3;
 
 #[derive(Default)]
 pub(super) struct Port {
@@ -23,6 +25,9 @@ pub(super) struct Port {
     height: usize,
     /// Scroll to the chosen task at the next frame.
     pub reveal: bool,
+    /// The rows that it may take, and whether they leave room for descriptions and for space between the tasks.
+    room: usize,
+    pub roomy: bool,
 }
 
 impl Port {
@@ -59,15 +64,30 @@ impl Pane {
         self.plan().is_some_and(|plan| !plan.status.is_undecided() && plan.approved_at.is_some())
     }
 
-    /// The height that would show all of it.
-    pub fn height(&mut self, width: u16) -> usize {
-        self.lay_out(usize::from(width).saturating_sub(SIDES));
+    /// The height that would show all of it, laid out for a pane of this size.
+    pub fn height(&mut self, width: u16, room: u16) -> usize {
+        let size = (usize::from(width).saturating_sub(SIDES), usize::from(room));
+        if size != (self.port.width, self.port.room) || self.sections.is_empty() {
+            (self.port.width, self.port.room) = size;
+            self.port.roomy = self.plan().is_some_and(|plan| 3 * plan.tasks.len() < size.1);
+            self.sections.clear();
+            self.lay_out();
+            if self.port.roomy && self.laid_out() + SPARE > size.1 {
+                self.port.roomy = false;
+                self.sections.clear();
+            }
+        }
+        self.lay_out();
+        self.laid_out()
+    }
+
+    fn laid_out(&self) -> usize {
         2 + usize::from(self.has_begun()) + self.sections.iter().map(Vec::len).sum::<usize>()
     }
 
-    fn lay_out(&mut self, width: usize) {
+    fn lay_out(&mut self) {
         let mut rows = std::mem::take(&mut self.sections);
-        let fresh = std::mem::replace(&mut self.port.width, width) == width && !rows.is_empty();
+        let (width, fresh) = (self.port.width, !rows.is_empty());
         let Some(plan) = self.plan() else { return };
         if self.graph {
             rows = if fresh { rows } else { vec![graph::rows(plan, width)] };
@@ -85,9 +105,10 @@ impl Pane {
         self.sections = rows;
     }
 
+    /// [`Self::height`] has laid it out.
     pub fn draw(&mut self, canvas: &mut Canvas, area: Rect) {
         let pinned = usize::from(self.has_begun());
-        let total = self.height(area.width) - 2 - pinned;
+        let total = self.laid_out() - 2 - pinned;
         let height = usize::from(area.height).saturating_sub(2 + pinned);
         let start: usize = self.sections.iter().take(self.chosen + 1).map(Vec::len).sum();
         let length = self.sections.get(self.chosen + 1).map_or(0, Vec::len);
@@ -113,8 +134,10 @@ impl Pane {
         }
         let body = Rect { y: inside.y + pinned as u16, height: height as u16, ..inside };
         canvas.put_rows(body, self.sections.iter().flatten().skip(top));
-        if let Some(line) = start.checked_sub(top).filter(|_| self.focused && !self.graph && !plan.tasks.is_empty()) {
-            canvas.put(Rect { x: body.x.saturating_sub(1), ..body }, line, &[span("›", HEADING)]);
+        if self.focused && !self.graph && !plan.tasks.is_empty() {
+            for line in (start..start + length - usize::from(self.port.roomy)).filter_map(|row| row.checked_sub(top)) {
+                canvas.put(Rect { x: body.x.saturating_sub(1), ..body }, line, &[span("▎", ACCENT)]);
+            }
         }
         let mut note = vec![span(format!("{} · {}", count(plan.tasks.len(), "task"), moment(plan.created_at)), MUTED)];
         for (arrow, hidden) in [("↑", top), ("↓", last - top)] {
@@ -135,7 +158,7 @@ impl Pane {
             PlanStatus::Rejected => WARNING,
         };
         let revision = if self.draft.is_some() { " writing".into() } else { format!(" rev {}", plan.revision) };
-        vec![span(format!(" {} ", plan.status), badge(style)), span(revision, MUTED)]
+        vec![span(format!("● {}", plan.status), style.patch(BOLD)), span(format!(" ·{revision}"), MUTED)]
     }
 
     fn progress(&self, plan: &PlanDocument) -> Row {
@@ -144,6 +167,10 @@ impl Pane {
         row.extend(bar(done as u64, all as u64, (self.port.width / 3).min(30)));
         let failed = plan.tasks.iter().filter(|task| task.status == TaskStatus::Failed).count();
         row.extend((self.live.len() > 1).then(|| span(format!("  {} running", self.live.len()), ACCENT)));
+        let stopped = self
+            .saved()
+            .is_some_and(|view| plan.status == PlanStatus::Approved && !view.runs.is_empty() && !view.rehearsed);
+        row.extend(stopped.then(|| span("  stopped", WARNING)));
         row.extend((failed > 0).then(|| span(format!("  {failed} failed"), BAD)));
         let costs = self.saved().into_iter().flat_map(|view| &view.runs).filter_map(|run| run.cost);
         row.extend(costs.reduce(|sum, cost| sum + cost).map(|sum| span(format!("  {}", cost(sum)), MUTED)));

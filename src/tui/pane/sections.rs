@@ -18,11 +18,12 @@ const LABEL: usize = 9;
 const FOLDED: usize = 3;
 
 pub fn before_tasks(pane: &Pane, plan: &PlanDocument, width: usize) -> Vec<Row> {
-    let mut rows = Vec::new();
+    let gap = || pane.port.roomy.then(Row::new);
+    let mut rows = Vec::from_iter(gap());
     let reviewing = !pane.has_begun() || pane.details;
     let prose = |text: &str, width: usize| {
         let mut rows = markdown::render(text, width);
-        if !pane.details && rows.len() > FOLDED {
+        if !pane.details && !pane.port.roomy && rows.len() > FOLDED {
             rows.truncate(FOLDED);
             rows[FOLDED - 1] = fit([rows[FOLDED - 1].clone(), vec![span(" …", MUTED)]].concat(), width);
         }
@@ -30,6 +31,7 @@ pub fn before_tasks(pane: &Pane, plan: &PlanDocument, width: usize) -> Vec<Row> 
     };
     if reviewing {
         rows.extend(prose(&plan.description, width));
+        rows.extend(gap().filter(|_| !plan.description.is_empty()));
     }
     if let Some(view) = pane.saved() {
         for finding in view.findings.iter().filter(|finding| reviewing || finding.level == FindingLevel::Error) {
@@ -63,7 +65,7 @@ pub fn before_tasks(pane: &Pane, plan: &PlanDocument, width: usize) -> Vec<Row> 
             hang(vec![span("▲ ", style)], &[vec![severity], markdown::inline(&risk.description, PLAIN)].concat(), inner)
         });
         rows.extend(labelled("Risks", risks.collect()));
-        rows.extend((!rows.is_empty()).then(Row::new));
+        rows.extend(rows.last().is_some_and(|last| !last.is_empty()).then(Row::new));
     }
     rows
 }
@@ -77,7 +79,7 @@ pub fn after_tasks(pane: &Pane, plan: &PlanDocument, width: usize) -> Vec<Row> {
     }
     if pane.saved().is_some() && (pane.details || !pane.has_begun()) {
         let notes = markdown::render(&plan.other_text(), width);
-        rows.extend((!notes.is_empty()).then(Row::new));
+        rows.extend((!notes.is_empty() && (!rows.is_empty() || !pane.port.roomy)).then(Row::new));
         rows.extend(notes);
     }
     if let Some(mirror) = pane.saved().and_then(|view| view.mirror.as_ref()).filter(|_| pane.details) {

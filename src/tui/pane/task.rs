@@ -72,7 +72,7 @@ impl Pane {
         };
         let title = markdown::inline(&task.title, if task.status.is_done() { PLAIN } else { BOLD });
         // The title wraps beside the rest while that leaves it half of the row.
-        let beside = row_width(&side) < inner / 2;
+        let beside = row_width(&side) + 2 + row_width(&title).min(inner / 2) <= inner;
         let mut rows = hang(lead, &title, if beside { width - row_width(&side) - 2 } else { width });
         let mut body = Vec::new();
         if beside {
@@ -81,10 +81,10 @@ impl Pane {
             body.extend(hang(Row::new(), &side, inner));
         }
 
-        if expanded {
+        if expanded || (self.port.roomy && !self.has_begun()) {
             body.extend(markdown::render(&task.description, inner));
         }
-        if expanded || !self.has_begun() {
+        if expanded || self.port.roomy || !self.has_begun() {
             body.extend(self.terms(task, expanded, inner));
         }
         body.extend(self.outcome(task, run, expanded, inner));
@@ -92,6 +92,7 @@ impl Pane {
             body.extend(hang(vec![span("▎ ", PLANNING)], &[span(comment.clone(), PLANNING)], inner));
         }
         rows.extend(indented(digits + 3, body));
+        rows.extend(self.port.roomy.then(Row::new));
         rows
     }
 

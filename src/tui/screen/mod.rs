@@ -30,6 +30,7 @@ const WIDE: u16 = 110;
 const LONGEST_LINE: usize = 132;
 /// Below this height there is no room for frames.
 const LOW: u16 = 10;
+const TALL: u16 = 25;
 const COMPLETIONS: usize = 8;
 
 /// Where things were drawn, for the mouse.
@@ -61,11 +62,9 @@ pub fn draw(canvas: &mut Canvas, model: &mut Model, layer: Option<&mut (dyn Laye
     let [top, body, between, bottom, last] = screen.layout(&Layout::vertical(heights));
 
     canvas.put(top.inner(margin), 0, &header::row(model, text_width));
-    let mut regions = split(model, body, composing);
-    // A row is left free under the header.
-    if regions.conversation.y == body.y && body.height > LOW {
-        regions.conversation = Rect { y: body.y + 1, height: body.height - 1, ..regions.conversation };
-    }
+    // Where there is room, a row is left free under the header and another above the status line.
+    let body = if screen.height > TALL && body.height > LOW { body.inner(Margin::new(0, 1)) } else { body };
+    let regions = split(model, body, composing);
     if !regions.pane.is_empty() {
         model.pane.draw(canvas, regions.pane);
     }
@@ -134,6 +133,7 @@ fn split(model: &mut Model, body: Rect, composing: bool) -> Regions {
     if body.width >= WIDE {
         let widths = [Constraint::Fill(1), Constraint::Length((body.width / 2).min(96))];
         let [conversation, pane] = body.layout(&Layout::horizontal(widths));
+        model.pane.height(pane.width, pane.height);
         return Regions { conversation, pane };
     }
     // A plan that is being decided on gets most of the room, unless there is an answer about it to read.
@@ -143,7 +143,8 @@ fn split(model: &mut Model, body: Rect, composing: bool) -> Regions {
         height if deciding => height.saturating_sub(2).max(3),
         height => (height / 2).max(3),
     };
-    let height = model.pane.height(body.width).min(most.into()) as u16;
+    // Above the conversation, it never has room to spare.
+    let height = model.pane.height(body.width, 0).min(most.into()) as u16;
     let [pane, conversation] = body.layout(&Layout::vertical([Constraint::Length(height), Constraint::Fill(1)]));
     Regions { conversation, pane }
 }

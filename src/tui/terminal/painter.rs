@@ -60,12 +60,19 @@ impl Painter {
         }
         let width = usize::from(area.width);
         let digests: Vec<u64> = canvas.buffer.content.chunks(width).map(digest).collect();
-        self.scroll(&digests, canvas.scrolling.start.into()..canvas.scrolling.end.into());
+        let rows = canvas.scrolling.start.into()..canvas.scrolling.end.into();
+        let moved = self.scroll(&digests, &rows);
         self.digests = digests;
 
-        let shown = std::mem::take(&mut self.shown);
-        for (y, (old, new)) in shown.content.chunks(width).zip(canvas.buffer.content.chunks(width)).enumerate() {
-            self.paint_row(y as u16, old, new, palette);
+        let (shown, blank) = (std::mem::take(&mut self.shown), vec![Cell::EMPTY; width]);
+        for (y, new) in canvas.buffer.content.chunks(width).enumerate() {
+            // The row of the last frame that the terminal now has here.
+            let from = if rows.contains(&y) {
+                y.checked_add_signed(moved).filter(|from| rows.contains(from))
+            } else {
+                Some(y)
+            };
+            self.paint_row(y as u16, from.map_or(&blank, |from| &shown.content[from * width..][..width]), new, palette);
         }
         self.shown = std::mem::replace(&mut canvas.buffer, shown);
 
@@ -83,27 +90,24 @@ impl Painter {
         &self.out
     }
 
-    /// Scrolls the rows by whatever distance leaves most of them right.
-    fn scroll(&mut self, digests: &[u64], rows: Range<usize>) {
-        let (Some(old), Some(new)) = (self.digests.get(rows.clone()), digests.get(rows.clone())) else { return };
+    /// Scrolls the rows by whatever distance leaves most of them right, and returns it. Positive is up.
+    fn scroll(&mut self, digests: &[u64], rows: &Range<usize>) -> isize {
+        let (Some(old), Some(new)) = (self.digests.get(rows.clone()), digests.get(rows.clone())) else { return 0 };
         let same = |old: &[u64], new: &[u64]| old.iter().zip(new).filter(|&(old, new)| old == new && *old != 0).count();
         let moves = (1..rows.len())
-            .flat_map(|by| [(same(&old[by..], new), by, 'S'), (same(old, &new[by..]), by, 'T')].into_iter());
-        let Some((_, by, code)) = moves.max().filter(|&(kept, ..)| kept > same(old, new) + 1) else { return };
-
+            .flat_map(|by| [(same(&old[by..], new), by as isize), (same(old, &new[by..]), -(by as isize))]);
+        let Some((_, by)) = moves.max().filter(|&(kept, _)| kept > same(old, new) + 1) else { return 0 };
         self.clear_pen();
-        let _ = write!(self.out, "\x1b[{};{}r\x1b[{by}{code}\x1b[r", rows.start + 1, rows.end);
+        let _ = write!(
+            self.out,
+            "\x1b[{};{}r\x1b[{}{}\x1b[r",
+            rows.start + 1,
+            rows.end,
+            by.abs(),
+            if by > 0 { 'S' } else { 'T' }
+        );
         self.at = None;
-        let width = usize::from(self.shown.area.width);
-        let cells = &mut self.shown.content[rows.start * width..rows.end * width];
-        let (moved, all) = (by * width, cells.len());
-        if code == 'S' {
-            cells[..moved].fill(Cell::EMPTY);
-            cells.rotate_left(moved);
-        } else {
-            cells[all - moved..].fill(Cell::EMPTY);
-            cells.rotate_right(moved);
-        }
+        by
     }
 
     fn paint_row(&mut self, y: u16, old: &[Cell], new: &[Cell], palette: Palette) {

@@ -68,7 +68,7 @@ fn a_retry_takes_back_what_had_streamed_and_counts_down() {
     fed.finish_reply("Whole sentence.");
     fed.shows("Whole sentence.").lacks("whole").lacks("Retrying");
     fed.event(EventKind::Progress { label: "Downloading".into(), done: 25, total: Some(100) });
-    fed.shows("Downloading ████░").shows("25%");
+    fed.shows("Downloading ━━━━─").shows("25%");
 }
 
 #[test]
@@ -102,11 +102,20 @@ fn output_is_live_then_folds_and_a_click_or_a_search_opens_it() {
     fed.event(EventKind::ToolFinished {
         result: tool_result("a", ToolStatus::Ok, "make", "2 lines", "Compiling one\nLinked"),
     });
-    fed.lacks("Compiling").press(&["\x1b[<0;4;3M"]).shows("Linked").press(&["\x1b[<0;4;3M"]).lacks("Linked");
+    fed.lacks("Compiling").press(&["\x1b[<0;4;2M"]).shows("Linked").press(&["\x1b[<0;4;2M"]).lacks("Linked");
     fed.reply(&"filler\n\n".repeat(50));
     fed.lacks("make").press(&[&ctrl('s'), "LINK"]).shows("│ Linked");
     assert!(cell_of(&fed.terminal, "Linked").inverse());
     fed.press(&[ENTER]).shows("no more matches");
+}
+
+#[test]
+fn a_plan_is_folded_only_where_the_pane_shows_it() {
+    let mut fed = Fed::new(80, 24);
+    fed.reply("<plan>\nin chat\n</plan>");
+    fed.set(|state| state.mode = AppMode::Plan);
+    fed.reply("Here it is: <plan>\nplanned\n</plan> Done.");
+    fed.shows("in chat").shows("Here it is:\n").lacks("planned").shows("Done.");
 }
 
 #[test]

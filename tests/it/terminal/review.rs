@@ -70,6 +70,8 @@ fn esc_closes_then_interrupts_then_asks_before_it_cancels() {
 fn comments_are_sent_together_in_the_order_of_their_tasks() {
     let (mut fed, view) = Fed::reviewing(80, 24);
     assert_eq!(fed.press(&[TAB, DOWN, "c", "no network", ENTER, UP, "c", "use a dict", ENTER]).commands(), []);
+    fed.insist(&ctrl('a'), |fed| fed.screen().contains("has not seen your 2 comments"));
+    assert_eq!(fed.press(&[ESC]).commands(), []);
     let comment = |index: usize, text: &str| TaskComment { task: view.plan.tasks[index].id, text: text.into() };
     let comments = vec![comment(0, "use a dict"), comment(1, "no network")];
     assert_eq!(
