@@ -1,6 +1,6 @@
 """Makes the screenshots in this folder from the real program, run in tmux against a scripted model.
 
-    python3 -B docs/screenshots/make.py target/release/planwright
+python3 -B docs/screenshots/make.py target/release/planwright
 """
 
 from __future__ import annotations
@@ -25,7 +25,7 @@ HERE = Path(__file__).resolve().parent
 sys.path.append(str(HERE.parents[1] / "tests/bench"))
 harness: Any = importlib.import_module("harness")
 
-RATES = '''\
+RATES = """\
 import api
 
 
@@ -35,11 +35,11 @@ def get_rate(pair):
 
 def convert(amount, pair):
     return amount * get_rate(pair)
-'''
-CACHED_RATES = RATES.replace("import api\n", "import api\nfrom cache import Cache\n\n_rates = Cache(ttl=3600)\n").replace(
-    "api.fetch(pair)", "_rates.get(pair, api.fetch)"
-)
-CACHE = '''\
+"""
+CACHED_RATES = RATES.replace(
+    "import api\n", "import api\nfrom cache import Cache\n\n_rates = Cache(ttl=3600)\n"
+).replace("api.fetch(pair)", "_rates.get(pair, api.fetch)")
+CACHE = """\
 import time
 
 
@@ -53,7 +53,7 @@ class Cache:
             value = load(key)
             self.kept[key] = (self.clock() + self.ttl, value)
         return value
-'''
+"""
 FILES = {
     "api.py": "calls = []\n\n\ndef fetch(pair):\n    calls.append(pair)\n    return 1.1\n",
     "rates.py": RATES,

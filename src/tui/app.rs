@@ -120,7 +120,9 @@ impl App {
             _ => match (below.last_mut(), key.character()) {
                 // As a paste, it can only be text there.
                 (Some(below), Some(character)) => below.paste(&character.to_string(), model),
-                (None, _) if key.is_typed() && !model.pane.focused => model.composer.key(key),
+                (None, _) if key.is_typed() && !model.pane.focused && !model.composer.field.is_empty() => {
+                    model.composer.key(key)
+                }
                 _ => {}
             },
         }

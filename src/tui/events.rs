@@ -129,7 +129,7 @@ impl Model {
         self.followed.take_if(|followed| *followed == task.id);
         if before == Some(TaskStatus::InProgress) && tone != Tone::Quiet {
             let facts = row_text(&pane::facts(task, run));
-            self.conversation.say(tone, format!("Task {}, {}: {facts}", task.order, task.title));
+            self.conversation.say(tone, format!("Task {}, {}: {facts}", task.order, task.title.replace('`', "")));
         }
     }
 

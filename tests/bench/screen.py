@@ -102,7 +102,9 @@ def start_and_idle(work: Project) -> None:
 
 def long_session(work: Project, messages: int) -> None:
     turn = "Turn {0}: `src/store_{0}.rs` keeps **every** entry.\n\n- so memory grows\n- and nothing is evicted"
-    replies = [Reply(turn.format(number), [("glob", {"pattern": f"*_{number}.rs"})]) for number in range(messages // 2 - 1)]
+    replies = [
+        Reply(turn.format(number), [("glob", {"pattern": f"*_{number}.rs"})]) for number in range(messages // 2 - 1)
+    ]
     queue = iter([*replies, Reply(MARK)])
 
     def answer(_: object) -> Reply:
@@ -119,7 +121,7 @@ def long_session(work: Project, messages: int) -> None:
 
 def stream_code(work: Project, lines: int) -> None:
     """Streams one code block, and measures its last 100 lines, each of which comes alone and is a frame or two."""
-    code = [f"    let value_{number} = cache.get({number}, \"key\")?; // look it up\n" for number in range(lines)]
+    code = [f'    let value_{number} = cache.get({number}, "key")?; // look it up\n' for number in range(lines)]
     head_is_shown = threading.Event()
 
     def serve(listener: socket.socket) -> None:
@@ -141,7 +143,10 @@ def stream_code(work: Project, lines: int) -> None:
             before = screen.drawing_time()
             head_is_shown.set()
             screen.wait_for(KEY)
-            report(f"a streaming code block, at line {lines}", f"{(screen.drawing_time() - before) / 100:.2f} ms CPU a line")
+            report(
+                f"a streaming code block, at line {lines}",
+                f"{(screen.drawing_time() - before) / 100:.2f} ms CPU a line",
+            )
 
 
 def complete(work: Project, files: int) -> None:
@@ -160,7 +165,9 @@ def complete(work: Project, files: int) -> None:
 
 
 def large_plan(work: Project, tasks: int) -> None:
-    text = "".join(f"### {n}. Change part {n}\n- Files: `p{n}.py`\n- Check: `python3 p{n}.py`\n\n" for n in range(1, tasks + 1))
+    text = "".join(
+        f"### {n}. Change part {n}\n- Files: `p{n}.py`\n- Check: `python3 p{n}.py`\n\n" for n in range(1, tasks + 1)
+    )
     (work.root / "plan.md").write_text(f"# Many parts {MARK}\n\n## Tasks\n\n{text}")
     with opened(work) as screen:
         screen.wait_for("›")
@@ -171,7 +178,12 @@ def large_plan(work: Project, tasks: int) -> None:
 def run(binary: Path) -> None:
     with project(binary) as work:
         start_and_idle(work)
-    sizes = [(long_session, (50, 5000)), (stream_code, (200, 2000)), (complete, (5000, 50_000)), (large_plan, (50, 500))]
+    sizes = [
+        (long_session, (50, 5000)),
+        (stream_code, (200, 2000)),
+        (complete, (5000, 50_000)),
+        (large_plan, (50, 500)),
+    ]
     for measure, pair in sizes:
         for size in pair:
             with project(binary) as work:

@@ -169,9 +169,9 @@ fn folded(label: Row, style: Style, width: usize, body: Option<Vec<Row>>) -> Vec
 
 fn user_rows(text: &str, width: usize, expanded: bool) -> Vec<Row> {
     let text = text.trim_end();
-    let hidden = if expanded { 0 } else { text.lines().count().saturating_sub(MESSAGE_LINES) };
-    let shown = text.lines().take(if expanded { usize::MAX } else { MESSAGE_LINES }).collect::<Vec<_>>().join("\n");
-    let mut rows = hang(vec![span("› ", HEADING)], &[span(shown, BOLD)], width);
+    let mut rows = hang(vec![span("› ", HEADING)], &[span(text.to_owned(), BOLD)], width);
+    let hidden = if expanded { 0 } else { rows.len().saturating_sub(MESSAGE_LINES) };
+    rows.truncate(rows.len() - hidden);
     rows.extend(indented(2, tool::more(hidden)));
     rows
 }

@@ -91,7 +91,7 @@ impl Tool {
             Some(ToolStatus::Error) => ("✗ ", BAD),
             Some(ToolStatus::Refused) => ("⊘ ", WARNING),
         };
-        let steps = (!self.steps.is_empty()).then(|| count(self.steps.len(), "step"));
+        let steps = (self.is_running() && !self.steps.is_empty()).then(|| count(self.steps.len(), "step"));
         let notes = [Some(self.summary.clone()).filter(|text| !text.is_empty()), steps, self.cost.map(cost)];
         let notes = notes.into_iter().flatten().collect::<Vec<_>>().join(" · ");
         let went_wrong = matches!(self.status, Some(ToolStatus::Error | ToolStatus::Refused));

@@ -95,6 +95,7 @@ fn revision_parts(diff: &PlanDiff, width: usize) -> Vec<Vec<Row>> {
 
 fn field_rows(field: &FieldChange, width: usize) -> Vec<Row> {
     let words = field.words.iter().map(|word| match word {
+        Word::Added(text) if field.words.len() == 1 => span(text.clone(), ADDED),
         Word::Same(text) => span(text.clone(), PLAIN),
         Word::Removed(text) => span(text.clone(), REMOVED_WORD.add_modifier(Modifier::CROSSED_OUT)),
         Word::Added(text) => span(text.clone(), ADDED_WORD),

@@ -8,7 +8,10 @@ use crate::{
     protocol::{Answer, Command, ModelChoice, ModelSummary, PlanRef, Query, SessionId, SessionSummary, Start},
     tui::{
         commands::Spec,
-        look::format::{count, moment, tokens},
+        look::{
+            format::{count, moment, tokens},
+            text::first_line,
+        },
         model::{Deed, Model, deed},
     },
 };
@@ -180,7 +183,7 @@ pub fn history(model: &mut Model) {
 
 pub fn copyable(model: &mut Model) {
     let entries = model.conversation.copyable().take(200).map(|(kind, text)| Entry {
-        label: crate::tui::look::text::first_line(&text).to_owned(),
+        label: first_line(&text).to_owned(),
         detail: format!("{kind} · {}", count(text.lines().count(), "line")),
         deeds: vec![deed(move |model| model.copy(&text))],
     });

@@ -6,7 +6,7 @@ use ratatui_textarea::Key as Code;
 
 use super::{Flow, Hint, Layer, Room, Sheet, form, hints};
 use crate::{
-    protocol::{Command, Event, EventKind, Inquiry, Question, QuestionId, Reply},
+    protocol::{Choice, Command, Event, EventKind, Inquiry, Question, QuestionId, Reply},
     tui::{
         commands::Key,
         composer::Field,
@@ -51,7 +51,9 @@ impl QuestionBox {
             question.inquiries.push(Inquiry { free_text: true, ..Inquiry::default() });
         }
         let interrupts = model.typed_at.is_some_and(|at| at.elapsed() < PAUSE);
-        let deaf_until = Instant::now() + if interrupts { PAUSE } else { GUARD };
+        // Where there is nothing to choose, an early key can agree to nothing.
+        let guard = if question.inquiries[0].choices.is_empty() { Duration::ZERO } else { GUARD };
+        let deaf_until = Instant::now() + if interrupts { PAUSE } else { guard };
         let (replies, ticked, field, body) = Default::default();
         Self {
             id,
@@ -149,7 +151,7 @@ impl QuestionBox {
         } else {
             wrap(&markdown::inline(&inquiry.prompt, style), room.width)
         };
-        let item = |(index, choice): (usize, &crate::protocol::Choice)| {
+        let item = |(index, choice): (usize, &Choice)| {
             let tick = match (inquiry.multiple, self.ticked.contains(&index)) {
                 (false, _) => "",
                 (true, false) => "[ ] ",

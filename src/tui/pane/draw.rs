@@ -15,7 +15,7 @@ use crate::{
 
 /// What the frame and its margins take of the pane's width.
 const SIDES: usize = 4;
-/// What a roomy layout leaves free, for a running task's output.
+/// What a roomy layout leaves free, for each running task's output.
 const SPARE: usize = 3;
 
 #[derive(Default)]
@@ -72,7 +72,7 @@ impl Pane {
             self.port.roomy = self.plan().is_some_and(|plan| 3 * plan.tasks.len() < size.1);
             self.sections.clear();
             self.lay_out();
-            if self.port.roomy && self.laid_out() + SPARE > size.1 {
+            if self.port.roomy && self.laid_out() + SPARE * self.live.len() > size.1 {
                 self.port.roomy = false;
                 self.sections.clear();
             }

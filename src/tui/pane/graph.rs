@@ -3,10 +3,13 @@
 
 use super::task::{after, mark};
 use crate::{
-    plan::{Graph, PlanDocument},
-    tui::look::{
-        text::{Row, span, spread},
-        theme::{MUTED, PLAIN},
+    plan::{Graph, PlanDocument, PlanTask},
+    tui::{
+        look::{
+            text::{Row, span, spread},
+            theme::{MUTED, PLAIN},
+        },
+        markdown,
     },
 };
 
@@ -50,9 +53,10 @@ pub fn rows(plan: &PlanDocument, width: usize) -> Vec<Row> {
         drawn.push((row, &plan.tasks[task]));
     }
     let widest = drawn.iter().map(|(row, _)| row.len()).max().unwrap_or(0);
-    let with_title = |(mut row, task): (Row, &crate::plan::PlanTask)| {
+    let with_title = |(mut row, task): (Row, &PlanTask)| {
         row.resize(widest, span(" ", PLAIN));
-        row.extend([span(format!("{} ", task.order), MUTED), span(task.title.clone(), PLAIN)]);
+        row.push(span(format!("{} ", task.order), MUTED));
+        row.extend(markdown::inline(&task.title, PLAIN));
         spread(row, Row::from_iter(after(plan, task).map(|after| span(after, MUTED))), width)
     };
     drawn.into_iter().map(with_title).collect()

@@ -140,6 +140,10 @@ impl Pane {
     pub fn settle(&mut self) {
         self.live.clear();
         self.sections.clear();
+        let stuck = |task: &PlanTask| matches!(task.status, TaskStatus::Failed | TaskStatus::Blocked(_));
+        if let Some(index) = self.plan().and_then(|plan| plan.tasks.iter().position(stuck)).filter(|_| !self.focused) {
+            self.choose(index);
+        }
     }
 
     /// Notes an event of a running task.

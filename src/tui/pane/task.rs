@@ -73,7 +73,9 @@ impl Pane {
         let title = markdown::inline(&task.title, if task.status.is_done() { PLAIN } else { BOLD });
         // The title wraps beside the rest while that leaves it half of the row.
         let beside = row_width(&side) + 2 + row_width(&title).min(inner / 2) <= inner;
-        let mut rows = hang(lead, &title, if beside { width - row_width(&side) - 2 } else { width });
+        let room = if beside { width - row_width(&side) - 2 } else { width };
+        let brief = self.has_begun() && !expanded && !self.port.roomy;
+        let mut rows = if brief { vec![fit([lead, title].concat(), room)] } else { hang(lead, &title, room) };
         let mut body = Vec::new();
         if beside {
             rows[0] = spread(std::mem::take(&mut rows[0]), side, width);
@@ -110,7 +112,8 @@ impl Pane {
         if let Some(seconds) = task.timeout {
             rows.extend(field("limit", span(duration(std::time::Duration::from_secs(seconds)), PLAIN), width));
         }
-        let findings = self.saved().into_iter().flat_map(|view| &view.findings);
+        let findings =
+            self.saved().filter(|_| expanded || !self.has_begun()).into_iter().flat_map(|view| &view.findings);
         for finding in findings.filter(|found| found.task == Some(task.order) && found.level == FindingLevel::Warning) {
             rows.extend(Tone::Warning.rows(&finding.message, width));
         }
@@ -130,7 +133,9 @@ impl Pane {
             TaskStatus::Failed => {
                 let (notes, output) =
                     (task.notes.as_deref().unwrap_or_default(), run.map_or("", |run| &run.check_output));
-                rows.extend((!notes.is_empty()).then(|| fit(vec![span(first_line(notes).to_owned(), BAD)], width)));
+                // The notes may be the same output again.
+                let own = !output.contains(first_line(notes));
+                rows.extend(own.then(|| fit(vec![span(first_line(notes).to_owned(), BAD)], width)));
                 rows.extend(tail(output, OUTPUT_LINES, MUTED, width));
             }
             _ => {}

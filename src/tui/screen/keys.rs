@@ -32,8 +32,7 @@ pub fn hints(model: &Model) -> Vec<Hint> {
         return layers::hints([("↑↓", "move"), ("Tab", "complete"), ("Enter", "choose"), ("Esc", "close")]);
     }
     let applies = |(name, _): &(&str, &str)| {
-        let reviewing = !matches!(*name, "commit") || model.can_commit;
-        reviewing && Spec::named(name).is_some_and(|spec| spec.when.holds(model))
+        (*name != "commit" || model.can_commit) && Spec::named(name).is_some_and(|spec| spec.when.holds(model))
     };
     let commands = if model.pane.focused { in_pane(model) } else { in_composer(model) };
     let mut hints: Vec<Hint> =

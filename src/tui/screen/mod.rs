@@ -63,7 +63,11 @@ pub fn draw(canvas: &mut Canvas, model: &mut Model, layer: Option<&mut (dyn Laye
 
     canvas.put(top.inner(margin), 0, &header::row(model, text_width));
     // Where there is room, a row is left free under the header and another above the status line.
-    let body = if screen.height > TALL && body.height > LOW { body.inner(Margin::new(0, 1)) } else { body };
+    let body = match body.height > LOW {
+        true if screen.height > TALL => body.inner(Margin::new(0, 1)),
+        true if !model.pane.is_shown() => Rect { y: body.y + 1, height: body.height - 1, ..body },
+        _ => body,
+    };
     let regions = split(model, body, composing);
     if !regions.pane.is_empty() {
         model.pane.draw(canvas, regions.pane);
@@ -100,7 +104,7 @@ fn composer(model: &mut Model, room: Room) -> Sheet {
     let (mut rows, cursor) = model.composer.field.view(room.width, (room.height / 3).clamp(1, 12));
     if model.composer.field.is_empty() {
         let invitation = match model.state.mode {
-            _ if model.pane.focused => "",
+            _ if model.pane.focused => "The plan has the keys: ↑↓ choose a task, Esc comes back here",
             _ if model.composer.memory.has_unsent => "Up brings back the message that you had not sent",
             _ if model.is_busy() => "Type to steer; it is sent at the next step",
             AppMode::Plan if When::Undecided.holds(model) => "Ask about the plan, or say what to change",
@@ -141,6 +145,7 @@ fn split(model: &mut Model, body: Rect, composing: bool) -> Regions {
     let most = match body.height {
         height if model.pane.focused || (deciding && !composing) => height,
         height if deciding => height.saturating_sub(2).max(3),
+        height if model.is_running() => (height * 2 / 3).max(3),
         height => (height / 2).max(3),
     };
     // Above the conversation, it never has room to spare.

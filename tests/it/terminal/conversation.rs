@@ -102,7 +102,7 @@ fn output_is_live_then_folds_and_a_click_or_a_search_opens_it() {
     fed.event(EventKind::ToolFinished {
         result: tool_result("a", ToolStatus::Ok, "make", "2 lines", "Compiling one\nLinked"),
     });
-    fed.lacks("Compiling").press(&["\x1b[<0;4;2M"]).shows("Linked").press(&["\x1b[<0;4;2M"]).lacks("Linked");
+    fed.lacks("Compiling").press(&["\x1b[<0;4;3M"]).shows("Linked").press(&["\x1b[<0;4;3M"]).lacks("Linked");
     fed.reply(&"filler\n\n".repeat(50));
     fed.lacks("make").press(&[&ctrl('s'), "LINK"]).shows("│ Linked");
     assert!(cell_of(&fed.terminal, "Linked").inverse());

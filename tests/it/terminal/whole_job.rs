@@ -96,3 +96,56 @@ fn esc_pauses_a_run_which_goes_on_after_a_restart() {
     pty.press(&ctrl('n')).shows("Completed");
     assert_eq!(project.read("a.txt"), "alpha\n");
 }
+
+#[test]
+fn an_imported_plan_is_rehearsed_reviewed_applied_and_exported() {
+    let model = Model::scripted([write("a.txt", "alpha\n"), say("Wrote a.")]);
+    let project = Project::with(&model);
+    project.write("idea.md", FIRST);
+    let mut pty = Pty::open(&project, &[], &[]);
+    pty.say("/import idea.md").shows("Pending approval");
+    pty.press(TAB).insist("a", "a approve…");
+    pty.press(&[DOWN, DOWN, DOWN, RIGHT].concat()).shows("‹ a copy ›");
+    pty.press(ENTER).shows("Ctrl+T review");
+    pty.press(&ctrl('t')).shows("+ alpha").shows("A apply");
+    assert!(!project.has("a.txt"));
+    pty.press("A").shows("Completed");
+    assert_eq!(project.read("a.txt"), "alpha\n");
+
+    pty.say("/export-plan idea.md").shows("Cannot save");
+    assert_eq!(project.read("idea.md"), FIRST);
+    pty.say("/export-plan done.md").shows("Saved");
+    assert!(project.read("done.md").contains("grep alpha a.txt"));
+}
+
+#[test]
+fn sessions_are_renamed_forked_found_and_resumed() {
+    let model = Model::scripted([say("Apples."), say("Pears.")]);
+    let project = Project::with(&model);
+    let mut pty = Pty::open(&project, &[], &[]);
+    pty.say("name a fruit").shows("Apples.");
+    pty.say("/rename Orchard").shows("planwright  Orchard");
+    pty.say("/fork").say("another").shows("Pears.");
+    pty.say("/new").loses("Apples.");
+    pty.say("/sessions").shows("1 of 2");
+    pty.press("pears").shows("1 of 1");
+    pty.press(ENTER).shows("Apples.").shows("Pears.");
+    pty.say("/export talk.md").shows("Saved");
+    assert!(project.read("talk.md").contains("Pears."));
+}
+
+#[test]
+fn a_template_starts_a_plan_whose_revisions_can_be_gone_back_to() {
+    let model = Model::scripted([say(&format!("<plan>\n{FIRST}{SECOND}</plan>"))]);
+    let project = Project::with(&model);
+    let mut pty = Pty::open(&project, &[], &[]);
+    pty.say("/template").press("bug").shows("1 of");
+    pty.press(ENTER).say("no greeting").shows("PLAN").shows("Ctrl+R revise");
+    pty.say("/remove 2").shows("rev 2").loses("Write b");
+    pty.say("/revisions").shows("Revision 1");
+    pty.press(DOWN).press(ENTER).shows("2. Write b  removed");
+    pty.press("R").shows("rev 3").shows("grep beta b.txt");
+    pty.press(ESC).shows("Cancel this plan?");
+    pty.press("y").loses("PLAN").loses("grep beta");
+    pty.say("/plans").shows("Cancelled · 0/2");
+}
