@@ -123,9 +123,9 @@ fn sessions_are_renamed_forked_found_and_resumed() {
     let model = Model::scripted([say("Apples."), say("Pears.")]);
     let project = Project::with(&model);
     let mut pty = Pty::open(&project, &[], &[]);
-    pty.say("name a fruit").shows("Apples.");
+    pty.say("name a fruit").shows("Apples.").loses("Esc interrupt");
     pty.say("/rename Orchard").shows("planwright  Orchard");
-    pty.say("/fork").say("another").shows("Pears.");
+    pty.say("/fork").say("another").shows("Pears.").loses("Esc interrupt");
     pty.say("/new").loses("Apples.");
     pty.say("/sessions").shows("1 of 2");
     pty.press("pears").shows("1 of 1");
