@@ -11,17 +11,18 @@ mod updates;
 use std::{collections::HashMap, io, path::PathBuf, sync::Arc};
 
 use agent_client_protocol::{
-    Agent, ByteStreams, Client, Error, ErrorCode, on_receive_notification, on_receive_request,
+    Agent, Client, Error, ErrorCode, Lines, on_receive_notification, on_receive_request,
     schema::ProtocolVersion,
     v1::{ConnectionTo, Responder, schema as acp},
 };
+use futures::{AsyncBufReadExt, Sink, io::BufReader};
 use parking_lot::Mutex;
 use session::{Request, Session};
-use tokio::sync::mpsc::{UnboundedSender, unbounded_channel};
-use tokio_util::{
-    compat::{TokioAsyncReadCompatExt, TokioAsyncWriteCompatExt},
-    task::TaskTracker,
+use tokio::{
+    io::AsyncWriteExt,
+    sync::mpsc::{UnboundedSender, unbounded_channel},
 };
+use tokio_util::{compat::TokioAsyncReadCompatExt, task::TaskTracker};
 
 use crate::{
     engine,
@@ -112,8 +113,18 @@ async fn connect(server: &Arc<Server>) -> Result<(), Error> {
             },
             on_receive_notification!(),
         )
-        .connect_to(ByteStreams::new(tokio::io::stdout().compat_write(), tokio::io::stdin().compat()))
+        .connect_to(Lines::new(standard_output(), BufReader::new(tokio::io::stdin().compat()).lines()))
         .await
+}
+
+/// An editor that has stopped reading is about to hang up, which is no failure.
+fn standard_output() -> impl Sink<String, Error = io::Error> + Send {
+    futures::sink::unfold(tokio::io::stdout(), async |mut stdout, line: String| {
+        match stdout.write_all((line + "\n").as_bytes()).await.and(stdout.flush().await) {
+            Err(error) if error.kind() != io::ErrorKind::BrokenPipe => Err(error),
+            _ => Ok(stdout),
+        }
+    })
 }
 
 fn introduction() -> acp::InitializeResponse {

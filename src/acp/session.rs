@@ -19,7 +19,7 @@ use super::{
     input::{self, Input},
     modes,
     questions::{self, Open, PLAN_LEVELS, Permission},
-    updates::{Updates, aside},
+    updates::{self, Updates, aside},
     wrong_request,
 };
 use crate::{
@@ -27,6 +27,8 @@ use crate::{
     protocol::{Activity, Command, Event, EventKind, Link, Outcome, PlanId, PlanRef, Query, Reply, RunOptions},
 };
 
+/// The most events to take before the editor is listened to again.
+const BATCH: usize = 1024;
 pub const ENGINE_ENDED: &str = "planwright's engine has ended";
 const NO_SECRETS: &str =
     "A key cannot be entered here. Run `planwright` once in a terminal, or set the provider's variable.";
@@ -140,6 +142,7 @@ impl Session {
 
     pub async fn run(mut self, mut inbox: UnboundedReceiver<Request>) {
         std::mem::take(&mut self.greeting).into_iter().for_each(|update| self.show(update));
+        let mut events = Vec::new();
         let ending = loop {
             tokio::select! {
                 biased;
@@ -148,13 +151,14 @@ impl Session {
                     None => break Ok(StopReason::Cancelled),
                 },
                 Some(answer) = async { Some(self.asking.as_mut()?.answer.as_mut().await) } => self.answered(answer),
-                event = self.link.events.recv() => match event {
-                    Some(event) => {
-                        self.updates.of(&event).into_iter().for_each(|update| self.show(update));
-                        self.follow(&event);
-                    }
-                    None => break Err(failure(ENGINE_ENDED)),
+                count = self.link.events.recv_many(&mut events, BATCH) => if count == 0 {
+                    break Err(failure(ENGINE_ENDED));
                 },
+            }
+            updates::join_deltas(&mut events);
+            for event in events.drain(..) {
+                self.updates.of(&event).into_iter().for_each(|update| self.show(update));
+                self.follow(&event);
             }
             self.advance();
         };

@@ -156,6 +156,20 @@ impl Updates {
     }
 }
 
+/// Joins pieces of text that waited side by side, since each update costs the editor a redraw.
+pub fn join_deltas(events: &mut Vec<Event>) {
+    use EventKind::{ReasoningDelta, TextDelta};
+    events.dedup_by(|next, kept| match (&mut kept.kind, &next.kind) {
+        (TextDelta { text }, TextDelta { text: more }) | (ReasoningDelta { text }, ReasoningDelta { text: more })
+            if (kept.task, &kept.parent_call) == (next.task, &next.parent_call) =>
+        {
+            text.push_str(more);
+            true
+        }
+        _ => false,
+    });
+}
+
 fn label(part: &Part) -> Option<&str> {
     if let Part::Note { label, .. } = part { label.as_deref() } else { None }
 }

@@ -155,7 +155,7 @@ async fn list(config: &Config, home: &Home, workspace: &Path) -> io::Result<()> 
         };
         let state = match servers.tools_of(&server.name).await {
             None => "disabled".into(),
-            Some(Ok(tools)) => format!("{} tools: {}", tools.len(), tools.join(", ")),
+            Some(Ok(tools)) => format!("tools ({}): {}", tools.len(), tools.join(", ")),
             Some(Err(cause)) => format!("failed: {cause}"),
         };
         let source = server.source.as_deref().unwrap_or(workspace).display();

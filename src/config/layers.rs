@@ -3,7 +3,10 @@
 use std::path::Path;
 
 use serde::Deserialize;
-use toml::{Table, Value, de::DeTable};
+use toml::{
+    Table, Value,
+    de::{DeTable, DeValue},
+};
 
 use super::{
     ConfigError, Home, McpServer, Rules, Settings, Untrusted, error::in_plain_words, file, mcp, trust::ProjectFiles,
@@ -18,6 +21,9 @@ const PROVIDER_BOUND: [&str; 6] =
 
 /// Zero or less makes no sense for these.
 const POSITIVE: [&str; 5] = ["context_window", "jobs", "shell_timeout", "max_turns", "max_cost"];
+
+/// Settings whose value is one of a few words. People write those as they spell them: `SearXNG`, `Dark`.
+const CHOICES: [&[&str]; 4] = [&["permissions"], &["effort"], &["web", "search"], &["ui", "theme"]];
 
 /// The settings that the command line gives.
 #[derive(Clone, Default, Debug)]
@@ -107,7 +113,8 @@ impl Overrides {
 /// One file's settings, checked.
 pub(super) fn parse(path: &Path, text: &str) -> Result<Table, ConfigError> {
     let failed = |error| toml_error(path, text, &error);
-    let spanned = DeTable::parse(text).map_err(failed)?;
+    let mut spanned = DeTable::parse(text).map_err(failed)?;
+    CHOICES.iter().for_each(|keys| lower_case(spanned.get_mut(), keys));
     Settings::deserialize(toml::Deserializer::from(spanned.clone())).map_err(failed)?;
     let table = Table::deserialize(toml::Deserializer::from(spanned.clone())).map_err(failed)?;
     for (key, _) in spanned.get_ref().iter().filter(|(key, _)| POSITIVE.contains(&key.get_ref().as_ref())) {
@@ -122,6 +129,15 @@ pub(super) fn parse(path: &Path, text: &str) -> Result<Table, ConfigError> {
         }
     }
     Ok(table)
+}
+
+fn lower_case(table: &mut DeTable, keys: &[&str]) {
+    let [key, rest @ ..] = keys else { return };
+    match table.get_mut(*key).map(|value| value.get_mut()) {
+        Some(DeValue::String(word)) => *word = word.to_lowercase().into(),
+        Some(DeValue::Table(inner)) => lower_case(inner, rest),
+        _ => {}
+    }
 }
 
 fn toml_error(path: &Path, text: &str, error: &toml::de::Error) -> ConfigError {

@@ -202,7 +202,8 @@ impl<'a> Source<'a> {
             let message = error.to_string();
             let cause = message.rsplit_once(" at line ").map_or(message.as_str(), |(cause, _)| cause);
             let skipped: usize = part.split_inclusive('\n').take(error.line().saturating_sub(1)).map(str::len).sum();
-            self.fault(&part[skipped..], in_plain_words(cause))
+            let kind = if error.is_data() { "" } else { "this is not plain JSON: " };
+            self.fault(&part[skipped..], format!("{kind}{}", in_plain_words(cause)))
         })
     }
 

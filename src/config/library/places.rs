@@ -61,7 +61,7 @@ impl Source {
         if self.fence.as_ref().is_some_and(|fence| !real.starts_with(fence) || !is_markdown(&real)) {
             return Err(failed(io::Error::other("a project's link must lead to a Markdown file inside the project")));
         }
-        Ok(file::read(&self.path)?.unwrap_or_default().replace("\r\n", "\n"))
+        Ok(file::read(&self.path)?.unwrap_or_default().replace("\r\n", "\n").replace('\r', "\n"))
     }
 }
 

@@ -15,18 +15,27 @@ macro_rules! pages {
 
 /// Each page's name and text.
 pub const PAGES: &[(&str, &str)] = pages![
+    "architecture",
+    "changelog",
     "ci",
+    "command-line",
+    "contributing",
     "editors",
+    "events",
+    "hooks",
     "instructions",
     "keys",
     "mcp",
+    "models",
+    "permissions",
     "plan-format",
     "sandbox",
     "screen",
     "settings",
     "tools",
     "undo",
-    "web"
+    "web",
+    "workflow"
 ];
 
 const MAX_MATCHES: usize = 30;

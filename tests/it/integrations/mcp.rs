@@ -139,7 +139,7 @@ fn servers_are_added_listed_and_removed() {
     project.run(&["mcp", "add", "test", "--read-only", "-e", "A=b=c", "--", "python3", "-u", &script, "0"]).expect(0);
     project.run(&["mcp", "add", "test", "true"]).expect(2).says("has that server already");
     project.run(&["mcp", "add", "broken", "no-such-program"]).expect(0);
-    project.run(&["mcp", "list"]).expect(0).prints("6 tools: die, grow").prints("cannot be started");
+    project.run(&["mcp", "list"]).expect(0).prints("tools (6): die, grow").prints("cannot be started");
     project.run(&["mcp", "remove", "broken"]).expect(0);
     project.run(&["mcp", "remove", "broken"]).expect(2).says("no such server");
     let saved: Value = serde_json::from_slice(&std::fs::read(project.home.join("mcp.json")).unwrap()).unwrap();

@@ -135,7 +135,7 @@ fn a_login_lasts_is_refreshed_and_can_be_forgotten() {
     assert_eq!(state.lock().issued, 0);
 
     log_in(project, &state, |state| format!("code=the-code&state={state}")).expect(0);
-    project.run(&["mcp", "list"]).prints("1 tools: whoami");
+    project.run(&["mcp", "list"]).prints("tools (1): whoami");
     let tokens = std::fs::read_dir(project.home.join("mcp-logins")).unwrap().next().unwrap().unwrap();
     assert_eq!(tokens.metadata().unwrap().permissions().mode() & 0o077, 0);
 

@@ -102,6 +102,15 @@ fn a_mistake_is_told_with_its_file_line_and_cause() {
 }
 
 #[test]
+fn a_choice_may_be_written_in_any_letter_case() {
+    let folders = Folders::new();
+    folders.write("own/config.toml", "permissions = \"BUILD\"\nmodel = \"Big\"\nui.theme = \"Dark\"");
+    let settings = load(&folders).settings;
+    assert_eq!((settings.permissions, settings.ui.theme), (Permissions::Build, Theme::Dark));
+    assert_eq!(settings.model.as_deref(), Some("Big"));
+}
+
+#[test]
 fn a_broken_untrusted_file_is_only_a_warning() {
     let folders = Folders::new();
     folders.write("project/.planwright/config.toml", "colour = 1\n[deny]\nhosts = [\"a.test\"]\n");
