@@ -41,9 +41,11 @@ impl Setup {
     pub fn new(project: &Project, config: Config) -> Arc<Self> {
         let (home, settings) = (&project.options.home, Arc::new(config.settings));
         let launcher = Arc::new(Launcher::new(home.clone(), llm::key_variables(&settings)));
+        let mut library = Library::load(home, project.workspace());
+        library.problems.extend(config.warnings);
         Arc::new(Self {
             untrusted: config.untrusted,
-            library: Library::load(home, project.workspace()),
+            library,
             models: Models::new(home.clone(), settings.clone(), launcher.clone()),
             hooks: Arc::new(Hooks::new(settings.hooks.clone(), launcher.clone())),
             sandboxed: sandbox::available(home, project.workspace()),

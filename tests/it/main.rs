@@ -8,6 +8,6 @@ mod integrations;
 mod models;
 mod plans;
 mod sandbox;
-pub mod support;
+mod support;
 mod terminal;
 mod workflow;
