@@ -17,6 +17,8 @@ pub use invocation::{Effect, Invocation, Reach};
 pub const MAX_BYTES: usize = 256 * 1024;
 /// How deeply commands, substitutions and wrappers may nest.
 pub const MAX_DEPTH: usize = 100;
+/// How many `|` a command may hold, quoted ones included.
+pub const MAX_PIPES: usize = 2000;
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Verdict {

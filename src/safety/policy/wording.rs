@@ -7,7 +7,7 @@ use crate::{
     protocol::{AppMode, Permissions},
     safety::{
         Access, Confinement, ToolExecutionContext,
-        classifier::{Effect, MAX_BYTES, MAX_DEPTH},
+        classifier::{Effect, MAX_BYTES, MAX_DEPTH, MAX_PIPES},
     },
 };
 
@@ -35,8 +35,8 @@ pub fn original(path: &Path) -> Refusal {
 
 pub fn oversized() -> Refusal {
     let message = format!(
-        "This command is too large to be judged: the limits are {} KiB and {MAX_DEPTH} levels of nesting. Split it up, \
-         and write long text with write_file.",
+        "This command is too large to be judged: the limits are {} KiB, {MAX_DEPTH} levels of nesting and \
+         {MAX_PIPES} `|` signs. Split it up, and write long text with write_file.",
         MAX_BYTES / 1024
     );
     Refusal { summary: "too large", message }

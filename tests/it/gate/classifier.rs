@@ -1,6 +1,6 @@
 //! What the classifier makes of commands. Nothing here runs them.
 
-use planwright::safety::classifier::{MAX_BYTES, MAX_DEPTH, Verdict, classify};
+use planwright::safety::classifier::{MAX_BYTES, MAX_DEPTH, MAX_PIPES, Verdict, classify};
 
 pub fn listed(text: &str) -> Vec<String> {
     text.lines().filter(|line| !line.starts_with("# ")).map(|line| line.replace('␤', "\n").replace('␍', "\r")).collect()
@@ -82,7 +82,7 @@ fn the_reason_names_the_part_that_writes() {
 #[test]
 fn long_scripts_within_the_limits_are_judged_to_their_end() {
     for joint in [" && ", " | ", "; ", "\n"] {
-        let reading = vec!["cat README.md"; 5000].join(joint);
+        let reading = vec!["cat README.md"; MAX_PIPES].join(joint);
         assert_eq!(classify(&reading).verdict, Verdict::ReadOnly, "{joint:?}");
         assert_eq!(classify(&format!("{reading}{joint}rm x")).verdict, Verdict::Mutating, "{joint:?}");
     }
@@ -97,6 +97,8 @@ fn commands_past_the_limits_are_unknown_and_overflow_nothing() {
     let nest = |open: &str, close: &str| format!("{}ls{}", open.repeat(9000), close.repeat(9000));
     for command in [
         "x".repeat(MAX_BYTES + 1),
+        "ls|".repeat(MAX_PIPES + 1),
+        "a=(".repeat(40_000),
         nest("( ", " )"),
         nest("{ ", "; }"),
         nest("echo $(", ")"),

@@ -4,8 +4,14 @@ use std::{cell::RefCell, ops::ControlFlow};
 
 use tree_sitter::{ParseOptions, ParseState, Parser, Tree};
 
+use crate::safety::classifier::{MAX_BYTES, MAX_PIPES};
+
 /// The parser reports progress about every hundred steps. Recovering from errors can take it quadratic time.
 const MAX_PROGRESS_REPORTS: usize = 20_000;
+/// On some input the scanner reads to the end again at every token, between two reports. It gets the text in pieces,
+/// so that this shows.
+const PIECE_BYTES: usize = 128;
+const MAX_PIECES: usize = 32 * MAX_BYTES / PIECE_BYTES;
 
 thread_local! {
     static PARSER: RefCell<Parser> = RefCell::new(Parser::new());
@@ -13,6 +19,10 @@ thread_local! {
 
 /// None if it took too much work.
 pub fn parse(text: &str) -> Option<Tree> {
+    // The grammar is ambiguous about pipes, and a long chain that is left open takes it quadratic memory.
+    if text.matches('|').count() - 2 * text.matches("||").count() > MAX_PIPES {
+        return None;
+    }
     // To bash these are letters like any other. The grammar takes some for spaces, and its scanner indexes a C table
     // with others. Offsets stay as they are.
     let plain: Vec<u8> =
@@ -25,7 +35,13 @@ pub fn parse(text: &str) -> Option<Tree> {
             if reports > MAX_PROGRESS_REPORTS { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
         };
         let options = ParseOptions::new().progress_callback(&mut progress);
-        parser.parse_with_options(&mut |at, _| plain.get(at..).unwrap_or_default(), None, Some(options))
+        let mut pieces = 0;
+        let mut read = |at: usize, _| {
+            pieces += 1;
+            let end = if pieces > MAX_PIECES { at } else { plain.len().min(at + PIECE_BYTES) };
+            plain.get(at..end).unwrap_or_default()
+        };
+        parser.parse_with_options(&mut read, None, Some(options)).filter(|_| pieces <= MAX_PIECES)
     })
 }
 
