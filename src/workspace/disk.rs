@@ -180,6 +180,15 @@ pub(super) fn entries(folder: &Path) -> impl Iterator<Item = fs::DirEntry> + use
     fs::read_dir(folder).into_iter().flatten().flatten()
 }
 
+/// Runs parallel iterators that mostly wait for the disk on more threads than there are cores. Syncing a file, or
+/// freeing its blocks, can take milliseconds, and the disk takes many such requests at once.
+pub(super) fn overlapping_waits<T: Send>(work: impl FnOnce() -> T + Send) -> T {
+    match rayon::ThreadPoolBuilder::new().num_threads(12).build() {
+        Ok(pool) => pool.install(work),
+        Err(_) => work(),
+    }
+}
+
 /// An advisory lock. The kernel frees it when the process dies, which is how the living tell what the dead left.
 #[derive(Debug)]
 pub(super) struct Lock(pub File);

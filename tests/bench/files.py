@@ -11,6 +11,7 @@ import statistics
 import subprocess
 import time
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from harness import Json, Project, Reply, Request, project, report
@@ -69,7 +70,13 @@ def snapshots_and_copies(binary: Path) -> None:
             report("  a new process that runs one such command", work.run("--permissions", "build", "go"))
             experiment = ("bash", {"command": "touch scratch", "scratch": True})
             new, *reused = call_times(work, [experiment] * 4, "--plan-mode")
-            report("  a new copy; a reused one", f"{new * 1e3:.0f} ms; {statistics.median(reused) * 1e3:.0f} ms")
+            removal = time.monotonic() - work.model.requests[-1].answered
+            figures = (f"{seconds * 1e3:.0f} ms" for seconds in (new, statistics.median(reused), removal))
+            report("  a new copy; a reused one; its removal at exit", "; ".join(figures))
+            # Where the disk is told of each freed block, one thread would take minutes over this.
+            with ThreadPoolExecutor(16) as pool:
+                folders = ("work/src/*/*", "shadow/objects/*", "planwright/workspaces/*/snapshots/objects/*")
+                pool.map(shutil.rmtree, [path for pattern in folders for path in work.root.parent.glob(pattern)])
 
 
 def memory_and_undo(binary: Path) -> None:

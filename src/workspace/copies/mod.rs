@@ -13,10 +13,11 @@ use std::{
 };
 
 use parking_lot::Mutex;
+use rayon::prelude::*;
 
 use self::mirror::{Known, Mirror};
 use super::{
-    disk::{Lock, entries, if_present},
+    disk::{Lock, entries, if_present, overlapping_waits},
     layout::own_folders,
     snapshots::Memory,
 };
@@ -89,7 +90,7 @@ impl Copies {
         if is_new {
             mirror.check_cost(&slot.folder)?;
         }
-        mirror.update(&mut slot.known)?;
+        overlapping_waits(|| mirror.update(&mut slot.known))?;
         Ok(WorkCopy { copies: self.clone(), root: slot.root.clone(), memory: slot.memory.clone(), slot: Some(slot) })
     }
 
@@ -128,7 +129,7 @@ impl Drop for WorkCopy {
 
 impl Drop for Slot {
     fn drop(&mut self) {
-        let _ = remove(&self.folder);
+        let _ = overlapping_waits(|| remove(&self.folder));
     }
 }
 
@@ -145,24 +146,23 @@ pub(super) fn sweep(home: &Home) {
         entries(&all).filter_map(|entry| claim(entry.path())).collect()
     };
     for (_lock, path) in abandoned {
-        let _ = remove(&path);
+        let _ = overlapping_waits(|| remove(&path));
     }
 }
 
 /// Removes whatever is at a path, read-only folders too. It follows no link.
 fn remove(path: &Path) -> io::Result<()> {
-    fn unlock(folder: &Path) {
-        let _ = fs::set_permissions(folder, Permissions::from_mode(0o700));
-        entries(folder)
-            .filter(|entry| entry.file_type().is_ok_and(|kind| kind.is_dir()))
-            .for_each(|it| unlock(&it.path()));
-    }
     match if_present(path.symlink_metadata())? {
         None => Ok(()),
         Some(there) if !there.is_dir() => fs::remove_file(path),
-        Some(_) => fs::remove_dir_all(path).or_else(|_| {
-            unlock(path);
+        Some(there) => {
+            if there.permissions().mode() & 0o700 != 0o700 {
+                fs::set_permissions(path, Permissions::from_mode(0o700))?;
+            }
+            let is_folder = |entry: &fs::DirEntry| entry.file_type().is_ok_and(|kind| kind.is_dir());
+            let folders: Vec<_> = entries(path).filter(is_folder).map(|entry| entry.path()).collect();
+            folders.par_iter().try_for_each(|folder| remove(folder))?;
             fs::remove_dir_all(path)
-        }),
+        }
     }
 }

@@ -5,6 +5,8 @@ use std::{
     fs::{self, DirEntry, File},
 };
 
+use rayon::prelude::*;
+
 use super::{
     ChangeSet, SnapshotError, Snapshots,
     change::{Content, Digest},
@@ -12,7 +14,7 @@ use super::{
     store::{BLOCK, GROWTH_UNIT, Store},
     tree::Tree,
 };
-use crate::workspace::disk::entries;
+use crate::workspace::disk::{entries, overlapping_waits};
 
 impl Snapshots {
     /// Whether enough has been added since the last trim to make another worth its while. It costs one `stat`.
@@ -48,21 +50,20 @@ impl Snapshots {
             let age = file.metadata().and_then(|file| file.modified()).ok().and_then(|time| time.elapsed().ok());
             age.is_some_and(|age| age >= self.limits.grace)
         };
+        let is_marked = |group: &DirEntry, object: &DirEntry| {
+            let name = [group.file_name(), object.file_name()].map(|part| part.into_encoded_bytes()).concat();
+            blake3::Hash::from_hex(name).is_ok_and(|hash| marks.contains(&Digest(hash)))
+        };
+        let mut spent = Vec::new();
         for group in entries(&self.folder.join("objects")) {
-            for object in entries(&group.path()) {
-                let name = [group.file_name(), object.file_name()].map(|part| part.into_encoded_bytes()).concat();
-                let is_marked = blake3::Hash::from_hex(name).is_ok_and(|hash| marks.contains(&Digest(hash)));
-                if !is_marked && is_old(&object) {
-                    fs::remove_file(object.path()).map_err(failed)?;
-                }
-            }
+            spent.extend(entries(&group.path()).filter(|it| !is_marked(&group, it) && is_old(it)).map(|it| it.path()));
         }
         // Nobody else is in the store, so a half-written file is a dead process's.
         let is_spent = |name: &str| name == "growth" || name.starts_with("incoming");
-        for file in entries(&self.folder).filter(|file| file.file_name().to_str().is_some_and(is_spent)) {
-            fs::remove_file(file.path()).map_err(failed)?;
-        }
-        Ok(())
+        spent.extend(
+            entries(&self.folder).filter(|it| it.file_name().to_str().is_some_and(is_spent)).map(|it| it.path()),
+        );
+        overlapping_waits(|| spent.par_iter().try_for_each(fs::remove_file)).map_err(failed)
     }
 }
 

@@ -8,8 +8,11 @@ use std::{
     path::Path,
 };
 
-use super::{ChangeSet, Entry, FileChange, SnapshotError, Snapshots, store::Store, today::parents};
-use crate::workspace::disk::{if_present, overwrite, replace, replace_with_link, sweep_temporaries};
+use super::{ChangeSet, Entry, FileChange, SnapshotError, Snapshots, store::Store, today::parents, tree::map_all};
+use crate::workspace::disk::{if_present, overlapping_waits, overwrite, replace, replace_with_link, sweep_temporaries};
+
+/// More moves than this are worth starting threads for.
+const MANY: usize = 8;
 
 /// One path's way from what is there to what is wanted.
 #[derive(Clone, Copy)]
@@ -65,35 +68,42 @@ impl Snapshots {
         Ok((moves, strays))
     }
 
+    /// Folders go and come in order. Files do not depend on each other, so many are done at once.
     fn carry_out(&self, store: &Store, moves: &[Move]) -> Result<(), SnapshotError> {
-        let each = |order: &mut dyn Iterator<Item = &Move>, act: &dyn Fn(&Move, &Path) -> io::Result<()>| {
-            for it in order {
-                act(it, &self.root.join(it.path)).map_err(|error| SnapshotError::at(it.path, error))?;
-            }
-            Ok(())
+        let at = |it: &Move, act: &dyn Fn(&Path) -> io::Result<()>| {
+            let done = match parents(it.path).any(|above| self.root.join(above).is_symlink()) {
+                true => Err(io::Error::other("a folder above it has become a link")),
+                false => act(&self.root.join(it.path)),
+            };
+            done.map_err(|error| SnapshotError::at(it.path, error))
         };
-        each(&mut moves.iter(), &|it, path| match it.from {
-            Some(Entry::Folder { mode }) if mode & 0o700 != 0o700 => set_mode(path, mode | 0o700),
-            _ => Ok(()),
-        })?;
-        each(&mut moves.iter().rev(), &|it, path| match it.from {
-            Some(from) if it.to.is_none_or(|to| to.is_folder() != from.is_folder()) => {
-                remove(path, from, it.to.is_some())
+        let take_away = |it: &Move, folders: bool| match it.from {
+            Some(from) if from.is_folder() == folders && it.to.is_none_or(|to| to.is_folder() != folders) => {
+                at(it, &|path| remove(path, from, it.to.is_some()))
             }
             _ => Ok(()),
-        })?;
-        each(&mut moves.iter(), &|it, path| {
-            let Some(to) = it.to else { return Ok(()) };
-            if parents(it.path).any(|above| self.root.join(above).is_symlink()) {
-                return Err(io::Error::other("a folder above it has become a link"));
-            }
-            create(store, path, it.from, to)
-        })?;
-        // Folders get their modes last, since a mode may forbid writing in them.
-        each(&mut moves.iter().rev(), &|it, path| match it.to {
-            Some(&Entry::Folder { mode }) => set_mode(path, mode),
+        };
+        let put = |it: &Move, folders: bool| match it.to {
+            Some(to) if to.is_folder() == folders => at(it, &|path| create(store, path, it.from, to)),
             _ => Ok(()),
-        })
+        };
+        let wide = moves.len() > MANY;
+        let all = || {
+            moves.iter().try_for_each(|it| match it.from {
+                Some(Entry::Folder { mode }) if mode & 0o700 != 0o700 => at(it, &|path| set_mode(path, mode | 0o700)),
+                _ => Ok(()),
+            })?;
+            map_all(moves, wide, |it| take_away(it, false))?;
+            moves.iter().rev().try_for_each(|it| take_away(it, true))?;
+            moves.iter().try_for_each(|it| put(it, true))?;
+            map_all(moves, wide, |it| put(it, false))?;
+            // Folders get their modes last, since a mode may forbid writing in them.
+            moves.iter().rev().try_for_each(|it| match it.to {
+                Some(&Entry::Folder { mode }) => at(it, &|path| set_mode(path, mode)),
+                _ => Ok(()),
+            })
+        };
+        if wide { overlapping_waits(all) } else { all() }
     }
 }
 

@@ -47,6 +47,10 @@ fn every_kind_of_change_is_undone_and_redone() {
         "mkdir locked; echo 1 > locked/a",
         "echo 2 > locked/a; touch locked/b; chmod 444 locked/a; chmod 555 locked",
     );
+    round_trip(
+        "for n in $(seq 20); do mkdir $n; echo $n | tee $n/a $n/b; done",
+        "for n in $(seq 20); do rm $n/a; mkdir $n/a; echo x | tee $n/a/c $n/b; done",
+    );
     round_trip("seq 200000 > large", "echo more >> large");
     round_trip("echo 1 > a; ln a twin", "echo 2 >> a");
     if cfg!(target_os = "linux") {
