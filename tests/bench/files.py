@@ -99,7 +99,9 @@ def edits(binary: Path) -> None:
     for megabytes in (1, 10):
         with project(binary) as work:
             lines = megabytes * 25_000
-            work.write("large.py", "".join(f"    value_{number:07} = compute({number:012})\n" for number in range(lines)))
+            work.write(
+                "large.py", "".join(f"    value_{number:07} = compute({number:012})\n" for number in range(lines))
+            )
             for label, indent in (("an exact edit", ""), ("an edit that ignores indentation", "\t")):
                 places = [lines // 2 + 2 * number + bool(indent) for number in range(ROUNDS)]
                 olds = [f"{indent}value_{place:07} = compute({place:012})" for place in places]
