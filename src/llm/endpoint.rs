@@ -226,7 +226,7 @@ pub(super) fn parse_address(provider: &Provider, text: &str) -> Result<Url, LlmE
     }
     let mut address = Url::parse(&text).map_err(|error| bad(error.to_string()))?;
     let path = address.path().trim_end_matches('/');
-    let path = format.wire().own_paths().iter().find_map(|own| path.strip_suffix(own)).unwrap_or(path);
+    let path = format.api().own_paths.iter().find_map(|own| path.strip_suffix(own)).unwrap_or(path);
     let path = if path.is_empty() && is_azure(provider.preset) { "/openai/v1" } else { path }.to_owned();
     address.set_path(&path);
     Ok(address)
@@ -239,7 +239,7 @@ fn headers(provider: &Provider, key: Option<&Key>) -> Result<HeaderMap, LlmError
         Ok::<_, LlmError>(value)
     };
     let mut headers = HeaderMap::new();
-    for (name, text) in provider.preset.format.wire().headers() {
+    for (name, text) in provider.preset.format.api().headers {
         headers.insert(*name, HeaderValue::from_static(text));
     }
     if let Some(Key { secret, variable }) = key {

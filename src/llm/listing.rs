@@ -45,7 +45,7 @@ async fn fetch(endpoint: &Endpoint, request: RequestBuilder) -> Result<Value, Fa
 
 pub(super) async fn models(endpoint: &Endpoint) -> Result<Vec<Listed>, Fault> {
     let format = endpoint.provider.preset.format;
-    let body = fetch(endpoint, endpoint.request(Method::GET, format.wire().models_path())).await?;
+    let body = fetch(endpoint, endpoint.request(Method::GET, format.api().models_path)).await?;
     let (list, name) =
         if matches!(format, Format::Gemini | Format::Ollama) { ("models", "name") } else { ("data", "id") };
     // Other programs use these ports too, and LM Studio answers Ollama's paths with a 200 and an error.

@@ -15,7 +15,7 @@ use super::{
     reply::Reply,
     request::OnDelta,
     retry::{self, Pace, Sent},
-    wire::{Frames, Outgoing, Wire},
+    wire::{Api, Frames, Outgoing},
 };
 use crate::protocol::ToolSpec;
 
@@ -28,7 +28,7 @@ const MOST_REMEDIES: u32 = 8;
 
 pub struct Model {
     endpoint: Endpoint,
-    wire: &'static dyn Wire,
+    api: Api,
     /// `provider/id`, as it is recorded on replies.
     author: String,
     profile: Mutex<Arc<Profile>>,
@@ -46,7 +46,7 @@ impl std::fmt::Debug for Model {
 impl Model {
     pub(super) fn new(endpoint: Endpoint, profile: Profile, server: Option<Arc<Server>>) -> Self {
         Self {
-            wire: endpoint.provider.preset.format.wire(),
+            api: endpoint.provider.preset.format.api(),
             author: format!("{}/{}", profile.info.provider, profile.info.id),
             endpoint,
             profile: Mutex::new(Arc::new(profile)),
@@ -77,8 +77,8 @@ impl Model {
             let (profile, served) = (self.profile.lock().clone(), self.pace.served());
             let history = History::repair(&request, &self.author, &profile);
             let outgoing = Outgoing::new(&request, &history, &profile);
-            let path = self.wire.chat_path(&profile.served_as);
-            let body = self.wire.encode(&outgoing)?;
+            let path = self.api.chat_path(&profile.served_as);
+            let body = self.api.wire.encode(&outgoing)?;
             let mut fault = match self.attempt(&path, body, &history, outgoing.tools, on_delta).await {
                 Ok(completion) => return Ok(completion),
                 Err(fault) => fault,
@@ -91,7 +91,7 @@ impl Model {
             }
             let sent = Sent {
                 history: &history,
-                output_limit: self.wire.output_limit(&outgoing),
+                output_limit: self.api.wire.output_limit(&outgoing),
                 has_effort: request.effort.is_some(),
                 has_schema: outgoing.schema.is_some(),
             };
@@ -164,8 +164,8 @@ impl Model {
         on_delta: &mut OnDelta<'_>,
     ) -> Result<Completion, Fault> {
         let mut reply = Reply::new(on_delta);
-        let mut decoder = self.wire.decoder(history.fingerprint);
-        let mut frames = Frames::new(self.wire.framing());
+        let mut decoder = self.api.wire.decoder(history.fingerprint);
+        let mut frames = Frames::new(self.api.framing);
         loop {
             let chunk = match self.patiently(response.chunk()).await {
                 // All that can follow the reason for stopping is the usage.

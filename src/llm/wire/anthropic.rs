@@ -23,22 +23,6 @@ const LEAST_BUDGET: u64 = 1024;
 pub(super) struct Anthropic;
 
 impl Wire for Anthropic {
-    fn chat_path(&self, _model: &str) -> String {
-        "v1/messages".to_owned()
-    }
-
-    fn models_path(&self) -> &'static str {
-        "v1/models?limit=1000"
-    }
-
-    fn own_paths(&self) -> &'static [&'static str] {
-        &["/v1/messages", "/v1"]
-    }
-
-    fn headers(&self) -> &'static [(&'static str, &'static str)] {
-        &[("anthropic-version", "2023-06-01")]
-    }
-
     fn output_limit(&self, request: &Outgoing<'_>) -> Option<u64> {
         Some(request.output_limit)
     }

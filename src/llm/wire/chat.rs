@@ -20,18 +20,6 @@ use crate::{
 pub(super) struct Chat;
 
 impl Wire for Chat {
-    fn chat_path(&self, _model: &str) -> String {
-        "chat/completions".to_owned()
-    }
-
-    fn models_path(&self) -> &'static str {
-        "models"
-    }
-
-    fn own_paths(&self) -> &'static [&'static str] {
-        &["/chat/completions"]
-    }
-
     fn encode(&self, request: &Outgoing<'_>) -> serde_json::Result<Vec<u8>> {
         let has_marks = request.quirks.claude_cache_marks && request.model.contains("claude");
         let mut messages = Vec::with_capacity(request.turns.len() + 2);

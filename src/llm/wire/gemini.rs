@@ -26,19 +26,6 @@ const LEAST_BUDGET: u64 = 128;
 pub(super) struct Gemini;
 
 impl Wire for Gemini {
-    fn chat_path(&self, model: &str) -> String {
-        let model = model.strip_prefix("models/").unwrap_or(model).replace('?', "%3F");
-        format!("v1beta/models/{model}:streamGenerateContent?alt=sse")
-    }
-
-    fn models_path(&self) -> &'static str {
-        "v1beta/models?pageSize=1000"
-    }
-
-    fn own_paths(&self) -> &'static [&'static str] {
-        &["/v1beta"]
-    }
-
     fn encode(&self, request: &Outgoing<'_>) -> serde_json::Result<Vec<u8>> {
         let contents = request.turns.iter().map(|turn| match turn {
             Turn::User(turn) => Message { role: Some("user"), parts: user(turn) },

@@ -36,35 +36,70 @@ pub(super) enum Format {
     Ollama,
 }
 
+/// How a format is reached. Paths are relative to the provider's address.
+pub(super) struct Api {
+    chat_path: &'static str,
+    pub models_path: &'static str,
+    /// What the paths start with, and a base address that repeats it should lose.
+    pub own_paths: &'static [&'static str],
+    pub headers: &'static [(&'static str, &'static str)],
+    pub framing: Framing,
+    pub wire: &'static dyn Wire,
+}
+
+const CHAT: Api = Api {
+    chat_path: "chat/completions",
+    models_path: "models",
+    own_paths: &["/chat/completions"],
+    headers: &[],
+    framing: Framing::Events,
+    wire: &chat::Chat,
+};
+
 impl Format {
-    pub fn wire(self) -> &'static dyn Wire {
+    pub fn api(self) -> Api {
         match self {
-            Self::Anthropic => &anthropic::Anthropic,
-            Self::Responses => &responses::Responses,
-            Self::Chat => &chat::Chat,
-            Self::Gemini => &gemini::Gemini,
-            Self::Ollama => &ollama::Ollama,
+            Self::Chat => CHAT,
+            Self::Responses => {
+                Api { chat_path: "responses", own_paths: &["/responses"], wire: &responses::Responses, ..CHAT }
+            }
+            Self::Anthropic => Api {
+                chat_path: "v1/messages",
+                models_path: "v1/models?limit=1000",
+                own_paths: &["/v1/messages", "/v1"],
+                headers: &[("anthropic-version", "2023-06-01")],
+                wire: &anthropic::Anthropic,
+                ..CHAT
+            },
+            Self::Gemini => Api {
+                chat_path: "v1beta/models/{model}:streamGenerateContent?alt=sse",
+                models_path: "v1beta/models?pageSize=1000",
+                own_paths: &["/v1beta"],
+                wire: &gemini::Gemini,
+                ..CHAT
+            },
+            Self::Ollama => Api {
+                chat_path: "api/chat",
+                models_path: "api/tags",
+                own_paths: &["/api/chat", "/api", "/v1"],
+                framing: Framing::Lines,
+                wire: &ollama::Ollama,
+                ..CHAT
+            },
         }
     }
 }
 
+impl Api {
+    pub fn chat_path(&self, model: &str) -> String {
+        self.chat_path.replace("{model}", &model.strip_prefix("models/").unwrap_or(model).replace('?', "%3F"))
+    }
+}
+
 pub(super) trait Wire: Sync {
-    /// Relative to the provider's address, like `models_path`.
-    fn chat_path(&self, model: &str) -> String;
-    fn models_path(&self) -> &'static str;
-    /// What the paths above start with, and a base address that repeats it should lose.
-    fn own_paths(&self) -> &'static [&'static str];
     fn encode(&self, request: &Outgoing<'_>) -> serde_json::Result<Vec<u8>>;
     /// `prefix` is the fingerprint of the request's history.
     fn decoder(&self, prefix: u64) -> Box<dyn Decoder>;
-
-    fn headers(&self) -> &'static [(&'static str, &'static str)] {
-        &[]
-    }
-
-    fn framing(&self) -> Framing {
-        Framing::Events
-    }
 
     /// The limit to send. Where it is optional, a guess is worse than the server's own default.
     fn output_limit(&self, request: &Outgoing<'_>) -> Option<u64> {

@@ -6,8 +6,8 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use super::{
-    Decoder, Framing, Function, FunctionTool, Outgoing, Wire, calls_of, count, joined, parse, reasoning_of, reported,
-    text, text_of,
+    Decoder, Function, FunctionTool, Outgoing, Wire, calls_of, count, joined, parse, reasoning_of, reported, text,
+    text_of,
 };
 use crate::{
     llm::{
@@ -25,22 +25,6 @@ const GUIDED_TEMPERATURE: f64 = 0.4;
 pub(super) struct Ollama;
 
 impl Wire for Ollama {
-    fn chat_path(&self, _model: &str) -> String {
-        "api/chat".to_owned()
-    }
-
-    fn models_path(&self) -> &'static str {
-        "api/tags"
-    }
-
-    fn own_paths(&self) -> &'static [&'static str] {
-        &["/api/chat", "/api", "/v1"]
-    }
-
-    fn framing(&self) -> Framing {
-        Framing::Lines
-    }
-
     fn encode(&self, request: &Outgoing<'_>) -> serde_json::Result<Vec<u8>> {
         let mut messages = Vec::with_capacity(request.turns.len() + 2);
         messages.extend(request.system.map(|system| Message::new("system", system.into())));

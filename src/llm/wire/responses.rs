@@ -20,18 +20,6 @@ use crate::{
 pub(super) struct Responses;
 
 impl Wire for Responses {
-    fn chat_path(&self, _model: &str) -> String {
-        "responses".to_owned()
-    }
-
-    fn models_path(&self) -> &'static str {
-        "models"
-    }
-
-    fn own_paths(&self) -> &'static [&'static str] {
-        &["/responses"]
-    }
-
     fn encode(&self, request: &Outgoing<'_>) -> serde_json::Result<Vec<u8>> {
         let mut input = Vec::with_capacity(request.turns.len());
         for turn in request.turns {

@@ -9,6 +9,7 @@ mod recordings;
 mod requests;
 mod rules;
 mod server;
+mod session;
 mod story;
 mod streams;
 mod text_calls;

@@ -115,7 +115,7 @@ async fn claude_gets_cache_marks_on_the_prompt_and_the_last_two_user_turns() {
     }
 }
 
-fn thinks_and_calls() -> Answer {
+pub fn thinks_and_calls() -> Answer {
     let thinking = json!({"type": "thinking", "thinking": "hm", "signature": "SIGNED"});
     anthropic(
         &[thinking, json!({"type": "tool_use", "id": "t1", "name": "read_file", "input": {"path": "a"}})],
