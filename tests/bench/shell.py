@@ -11,27 +11,38 @@ from harness import Json, Project, Reply, project, report
 
 CALLS = 100
 ROUNDS = 5
-# The classifier cannot see through this, so `build` gives it the workspace sandbox and snapshots.
-OPAQUE = "$nothing"
+KINDS = {
+    "no sandbox": ("yolo", "true"),
+    "read-only sandbox": ("build", "true"),
+    # The classifier cannot see through a variable.
+    "workspace sandbox and snapshots": ("build", "$nothing"),
+}
+
+Cost = dict[str, float]
 
 
-def _bare(environment: dict[str, str]) -> float:
-    def once() -> float:
+def _bare(environment: dict[str, str]) -> Cost:
+    walls, cpu = [], 0.0
+    for _ in range(CALLS):
         started = time.monotonic()
-        os.waitpid(os.posix_spawn("/bin/bash", ["bash", "-c", "true"], environment), 0)
-        return time.monotonic() - started
+        usage = os.wait4(os.posix_spawn("/bin/bash", ["bash", "-c", "true"], environment), 0)[2]
+        walls.append(time.monotonic() - started)
+        cpu += usage.ru_utime + usage.ru_stime
+    return {"wall": statistics.median(walls), "CPU": cpu / CALLS}
 
-    return statistics.median(once() for _ in range(CALLS))
 
-
-def _call(work: Project, level: str, tool: str, arguments: Json, expect: str) -> float:
-    """The usual time from a reply with this call to the next request."""
+def _call(work: Project, level: str, tool: str, arguments: Json, expect: str) -> Cost:
+    """The usual time from a reply with this call to the next request, and the call's share of the run's CPU time."""
     work.model.play([Reply(calls=[(tool, {**arguments, "intent": f"call {n}"})]) for n in range(CALLS)] + [Reply("Ok")])
-    work.run("--permissions", level, "Go")
+    cpu = work.run("--permissions", level, "Go").cpu
     results = [message["content"] for message in work.model.requests[-1].messages if message["role"] == "tool"]
     if len(results) != CALLS or not all(expect in result for result in results):
         raise RuntimeError(f"the calls did not run: {results[-1:]}")
-    return statistics.median(work.model.gaps())
+    return {"wall": statistics.median(work.model.gaps()), "CPU": cpu / CALLS}
+
+
+def _median(samples: list[Cost]) -> Cost:
+    return {clock: statistics.median(sample[clock] for sample in samples) for clock in samples[0]}
 
 
 def _overhead(binary: Path, home_entries: int) -> None:
@@ -40,24 +51,21 @@ def _overhead(binary: Path, home_entries: int) -> None:
         for name in [".ssh", *(f"folder{number}" for number in range(home_entries))]:
             (work.root.parent / "user" / name).mkdir()
         work.time(["git", "init", "-q"])
-        kinds = {
-            "no sandbox": ("yolo", "true"),
-            "read-only sandbox": ("build", "true"),
-            "workspace sandbox, with snapshots": ("build", OPAQUE),
-        }
-        bare: list[float] = []
-        added: dict[str, list[float]] = {kind: [] for kind in kinds}
+        bare: list[Cost] = []
+        added: dict[str, list[Cost]] = {kind: [] for kind in KINDS}
         for _ in range(ROUNDS):
             bare.append(_bare(work.environment))
             # A call that starts no process pays for the request and the database, and for nothing else.
             turn = _call(work, "build", "job", {"id": 1}, "no job 1")
-            for kind, (level, command) in kinds.items():
-                added[kind].append(_call(work, level, "bash", {"command": command}, "exit 0") - turn - bare[-1])
-        base = statistics.median(bare)
-        report("bare `bash -c true`", f"{base * 1e3:.2f} ms")
+            for kind, (level, command) in KINDS.items():
+                whole = _call(work, level, "bash", {"command": command}, "exit 0")
+                added[kind].append({clock: whole[clock] - turn[clock] - bare[-1][clock] for clock in whole})
+        base = _median(bare)
+        report("bare `bash -c true`", ", ".join(f"{value * 1e3:.2f} ms {clock}" for clock, value in base.items()))
         for kind, samples in added.items():
-            extra = statistics.median(samples)
-            report(f"added: {kind}, {home_entries} entries in home", f"{extra * 1e3:.2f} ms, {extra / base:.2f} x bare")
+            extra = _median(samples).items()
+            figures = (f"{value * 1e3:.2f} ms {clock} ({value / base[clock]:.1f} x bare)" for clock, value in extra)
+            report(f"added: {kind}, {home_entries} entries in home", ", ".join(figures))
 
 
 def _flood(binary: Path, megabytes: int) -> None:

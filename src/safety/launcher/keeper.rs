@@ -17,7 +17,7 @@ use std::{
 
 use rustix::{
     event::{PollFd, PollFlags, Timespec, poll},
-    process::{Signal, setsid},
+    process::{Signal, getppid, setsid},
 };
 
 use super::{
@@ -143,6 +143,7 @@ impl Keeper {
     }
 
     fn serve(mut self) {
+        let planwright = getppid();
         while self.fate == Fate::Serving {
             if let Some((Order::Run(job), stdio)) = self.next_order() {
                 let result = self.run(&job, stdio);
@@ -155,8 +156,9 @@ impl Keeper {
                 }
             }
         }
-        if let (Fate::Orphaned, Some(temp)) = (&self.fate, &self.temp) {
-            remove_tree(temp);
+        // planwright may also have gone just after it retired this keeper.
+        if let Some(temp) = self.temp.filter(|_| self.fate == Fate::Orphaned || getppid() != planwright) {
+            remove_tree(&temp);
         }
     }
 
@@ -164,8 +166,8 @@ impl Keeper {
     fn run(&mut self, job: &Job, stdio: Vec<OwnedFd>) -> io::Result<(i32, bool)> {
         let stdio = stdio.try_into().map_err(|_| io::Error::other("too many files are open"))?;
         let entry = job.profile.as_ref().map(|profile| self.warden.prepare(profile)).transpose()?;
-        if let Some(temp) = job.profile.as_ref().and_then(|profile| profile.temp.as_ref()) {
-            self.temp = Some(temp.to_owned());
+        if let Some(temp) = &job.temp {
+            self.temp = Some(temp.into());
         }
         let mut tree = Tree::new(self.starter.start(job, stdio, entry)?);
         let mut grace = true;

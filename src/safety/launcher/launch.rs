@@ -115,18 +115,23 @@ impl Launch {
         matches!(self.confined, Some((Sandbox::Off | Sandbox::Workspace(_), _)))
     }
 
-    pub(super) fn into_job(self, home: &Home, temp: impl FnOnce() -> io::Result<PathBuf>) -> io::Result<Job> {
+    pub(super) fn into_job(self, home: &Home, temp: impl Fn() -> io::Result<PathBuf>) -> io::Result<Job> {
         if !self.folder.is_dir() {
             let message = format!("the folder {} does not exist", self.folder.display());
             return Err(io::Error::new(io::ErrorKind::NotFound, message));
         }
         let program = self.find_program()?;
         let profile = match &self.confined {
-            Some((sandbox, context)) => Profile::new(sandbox, context, home, temp)?,
+            Some((sandbox, context)) => Profile::new(sandbox, context, home, &temp)?,
             None => None,
         };
         let folder = profile.as_ref().map_or_else(|| self.folder.clone(), |profile| profile.as_seen(&self.folder));
         let mut variables: BTreeMap<_, _> = profile.iter().flat_map(|profile| profile.variables.clone()).collect();
+        // The model is told to use `$TMPDIR`, so it is set with no sandbox too: unset, `$TMPDIR/*` would be `/*`.
+        let temp = self.confined.as_ref().map(|_| temp());
+        if let Some(temp) = &temp {
+            variables.insert("TMPDIR".into(), temp.as_ref().map_or_else(|_| std::env::temp_dir(), Clone::clone).into());
+        }
         variables.insert("PWD".into(), folder.clone().into());
         variables.extend(self.variables);
         Ok(Job {
@@ -134,6 +139,7 @@ impl Launch {
             arguments: [self.program].into_iter().chain(self.arguments).collect(),
             folder: folder.into(),
             variables: variables.into_iter().collect(),
+            temp: temp.and_then(Result::ok).map(Into::into),
             profile,
         })
     }

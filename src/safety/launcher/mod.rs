@@ -68,7 +68,7 @@ impl Launcher {
         self.pool.end_writers();
     }
 
-    /// The private folder that sandboxed commands have as `TMPDIR`. It goes when planwright does.
+    /// The private folder that tool calls' commands have as `TMPDIR`. It goes when planwright does.
     pub fn temp_folder(&self) -> io::Result<PathBuf> {
         self.pool.temp_folder()
     }

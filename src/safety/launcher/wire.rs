@@ -39,6 +39,8 @@ pub struct Job {
     pub folder: OsString,
     /// Added to the keeper's own.
     pub variables: Vec<(OsString, OsString)>,
+    /// The private temp folder, for the keeper to remove if planwright is killed.
+    pub temp: Option<OsString>,
     pub profile: Option<Profile>,
 }
 

@@ -90,7 +90,6 @@ impl Profile {
         profile.readable = own.chain(granted).chain([profile.workspace.clone()]).collect();
 
         let temp = temp()?;
-        profile.variables.push(("TMPDIR".into(), temp.clone().into()));
         profile.writable.push(temp.clone());
         match sandbox {
             Sandbox::Workspace(_) => {
@@ -163,6 +162,7 @@ impl Profile {
     }
 
     /// A socket lends its server's rights, so a granted folder is not enough: it is the command's own, or named.
+    #[cfg(target_os = "linux")]
     pub fn can_connect(&self, socket: &Path) -> bool {
         let own_workspace = Some(&self.workspace).filter(|_| self.filter != Some(Filter::ReadOnly));
         self.temp.iter().chain(own_workspace).any(|folder| socket.starts_with(folder))

@@ -106,6 +106,7 @@ fn nothing_is_left_after_kill_9_of_planwright_and_its_group() {
         project.write("file.txt", "");
         let mut planwright = project.command(&["--permissions", level, "Go"]).process_group(0).spawn().unwrap();
         wait_until("the command's start", || project.has("ready"));
+        assert!(Path::new(project.read("ready").trim()).is_dir());
         let lock = File::open(project.root.join("file.txt")).unwrap();
         assert!(lock.try_lock().is_err());
         kill_process_group(Pid::from_child(&planwright), Signal::KILL).unwrap();
