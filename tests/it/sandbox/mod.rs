@@ -1,5 +1,7 @@
 //! The launcher, the sandboxes and the shell tools.
 
+#![cfg_attr(not(target_os = "linux"), allow(dead_code, unused_imports, reason = "most of these tests need Linux"))]
+
 #[cfg(target_os = "linux")]
 mod kernel;
 mod launcher;
