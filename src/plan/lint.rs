@@ -48,6 +48,9 @@ const INSTALLS: &[&str] = &[
 /// How many earlier users of a file a task is compared with. It keeps a file that every task names from costing n².
 const USERS_COMPARED: usize = 64;
 
+/// Other tools' plans have no checks at all, and a warning for each task would bury the other findings.
+const LISTED_SINGLY: usize = 5;
+
 /// Errors first, then warnings, each in the order of the tasks. `exists` takes a path relative to the workspace.
 pub fn lint(plan: &PlanDocument, exists: &dyn Fn(&str) -> bool) -> Vec<Finding> {
     let graph = Graph::new(plan);
@@ -72,11 +75,12 @@ pub fn lint(plan: &PlanDocument, exists: &dyn Fn(&str) -> bool) -> Vec<Finding> 
         lint.note_files(index, task);
     }
     for (index, task) in plan.tasks.iter().enumerate().filter(|(_, task)| !task.status.is_done()) {
-        lint.check(index, task);
+        lint.trivial_check(index, task);
         lint.missing_files(index, task, exists);
         lint.shared_files(index, task);
         lint.install(index, task);
     }
+    lint.missing_checks();
     lint.findings.sort_by_key(|finding| (finding.level, finding.task));
     lint.findings
 }
@@ -134,18 +138,28 @@ impl Lint<'_> {
         near.iter().chain(covering).copied().filter(|&other| other != index).collect()
     }
 
-    fn check(&mut self, index: usize, task: &PlanTask) {
-        match &task.check {
-            None if task.task_type == TaskType::Research => {}
-            None => self.report(FindingLevel::Warning, index, "has no check, so nothing will show that it is done."),
-            Some(check) if is_trivial(check) => {
-                self.report(
-                    FindingLevel::Warning,
-                    index,
-                    &format!("has a trivial check: `{check}` passes whatever the task does."),
-                );
-            }
-            Some(_) => {}
+    fn missing_checks(&mut self) {
+        let lacks_one =
+            |task: &PlanTask| task.check.is_none() && task.task_type != TaskType::Research && !task.status.is_done();
+        let lacking: Vec<usize> =
+            (0..self.plan.tasks.len()).filter(|&index| lacks_one(&self.plan.tasks[index])).collect();
+        if lacking.len() > LISTED_SINGLY {
+            let others = lacking.len() - 1;
+            let problem = format!("has no check, nor have {others} others, so nothing will show that they are done.");
+            return self.report(FindingLevel::Warning, lacking[0], &problem);
+        }
+        for index in lacking {
+            self.report(FindingLevel::Warning, index, "has no check, so nothing will show that it is done.");
+        }
+    }
+
+    fn trivial_check(&mut self, index: usize, task: &PlanTask) {
+        if let Some(check) = task.check.as_deref().filter(|check| is_trivial(check)) {
+            self.report(
+                FindingLevel::Warning,
+                index,
+                &format!("has a trivial check: `{check}` passes whatever the task does."),
+            );
         }
     }
 

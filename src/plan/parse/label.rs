@@ -283,17 +283,24 @@ fn leading_number(text: &str) -> Option<(Number, &str)> {
 
 /// Reads `3`, `#3`, `2.1`, `T001`, `Task 3`, `Phase B`, `第一步` or `1단계`, and gives what follows.
 pub fn number(text: &str) -> Option<(Number, &str)> {
+    let is_ordinal = text.starts_with('第');
     let text = text.strip_prefix(['#', '第']).unwrap_or(text);
     if let Some((value, rest)) = value(text) {
-        let suffix = rest.trim_start();
+        // In "1.1 修改…"  the word starts the title.
+        let suffix = if is_ordinal { rest.trim_start() } else { rest };
         let unit = (1..=3).rev().find_map(|length| {
             let end = suffix.char_indices().map(|(at, c)| at + c.len_utf8()).nth(length - 1)?;
-            let word = Some(&suffix[..end]).filter(|word| word.chars().all(is_unspaced))?;
+            let word = Some(&suffix[..end])
+                .filter(|word| word.chars().all(is_unspaced) && (is_ordinal || !value.contains('.')))?;
             Some((unit_of(word)?, word, &suffix[end..]))
         });
         match unit {
             Some((unit, word, rest)) => return Some((Number { unit, word: word.into(), value }, rest)),
-            None if !rest.starts_with(char::is_alphanumeric) => return Some((Number::plain(value), rest)),
+            None if !rest.starts_with(char::is_alphanumeric)
+                || value.contains('.') && rest.starts_with(is_unspaced) =>
+            {
+                return Some((Number::plain(value), rest));
+            }
             None => {}
         }
     }

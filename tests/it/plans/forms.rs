@@ -146,6 +146,12 @@ fn an_item_that_starts_with_a_number_of_its_own_stays_in_its_list() {
 }
 
 #[test]
+fn a_chinese_title_may_start_with_a_word_for_a_step() {
+    let plan = parse("## 1. 准备\n- [ ] 1.1 修改配置\n- [ ] 1.2 任务列表\n- [ ] 1.3添加测试\n");
+    assert_eq!(titles(&plan.tasks), ["修改配置", "任务列表", "添加测试"]);
+}
+
+#[test]
 fn an_everyday_word_in_a_title_does_not_finish_the_task() {
     let names = ["Add a width (fixed)", "Parse [x]", "Mark as done", "Show ✓ when saved", "Handle the port - closed"];
     let tasks = parse(&names.iter().zip(1..).map(|(name, n)| format!("{n}. {name}\n")).collect::<String>()).tasks;

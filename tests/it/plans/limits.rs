@@ -18,7 +18,7 @@ fn what_is_not_text_is_refused_with_its_line() {
 fn the_longest_chain_is_read_linted_and_exported() {
     let plan = document(&list(MAX_TASKS, "   Files: a.rs\n"));
     assert_eq!(plan::Graph::new(&plan).levels().len(), MAX_TASKS);
-    assert_eq!(plan::lint(&plan, &|_| true).len(), MAX_TASKS, "each lacks a check, and no more");
+    assert_eq!(plan::lint(&plan, &|_| true).len(), 1, "one warning for all the missing checks");
     assert_eq!(parse(&plan.export()).tasks.len(), MAX_TASKS);
 }
 
