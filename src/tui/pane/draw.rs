@@ -17,6 +17,7 @@ use crate::{
 const SIDES: usize = 4;
 /// What a roomy layout leaves free, for each running task's output.
 const SPARE: usize = 3;
+const ALLOWANCES: [usize; 11] = [usize::MAX, 16, 12, 9, 7, 5, 4, 3, 2, 1, 0];
 
 #[derive(Default)]
 pub(super) struct Port {
@@ -25,9 +26,11 @@ pub(super) struct Port {
     height: usize,
     /// Scroll to the chosen task at the next frame.
     pub reveal: bool,
-    /// The rows that it may take, and whether they leave room for descriptions and for space between the tasks.
+    /// The rows that it may take, and whether they leave room for space between the tasks.
     room: usize,
     pub roomy: bool,
+    /// How many rows each description, and the context, may have until it is expanded.
+    pub allowance: usize,
 }
 
 impl Port {
@@ -69,16 +72,27 @@ impl Pane {
         let size = (usize::from(width).saturating_sub(SIDES), usize::from(room));
         if size != (self.port.width, self.port.room) || self.sections.is_empty() {
             (self.port.width, self.port.room) = size;
-            self.port.roomy = self.plan().is_some_and(|plan| 3 * plan.tasks.len() < size.1);
-            self.sections.clear();
-            self.lay_out();
-            if self.port.roomy && self.laid_out() + SPARE * self.live.len() > size.1 {
-                self.port.roomy = false;
-                self.sections.clear();
-            }
+            self.choose_density();
         }
         self.lay_out();
         self.laid_out()
+    }
+
+    /// Takes the fullest layout in which every task and check is in view. The notes after them may need scrolling.
+    fn choose_density(&mut self) {
+        let (tasks, checks) = self.plan().map_or((0, 0), |plan| (plan.tasks.len(), plan.validation.len()));
+        let may_fit = 2 * tasks < self.port.room;
+        for allowance in ALLOWANCES.into_iter().filter(|_| may_fit) {
+            (self.port.roomy, self.port.allowance) = (true, allowance);
+            self.sections.clear();
+            self.lay_out();
+            let after_tasks = self.sections.get(tasks + 1).map_or(0, Vec::len);
+            if self.laid_out() - after_tasks + checks + SPARE * self.live.len() <= self.port.room {
+                return;
+            }
+        }
+        (self.port.roomy, self.port.allowance) = (false, 0);
+        self.sections.clear();
     }
 
     fn laid_out(&self) -> usize {

@@ -14,21 +14,15 @@ use crate::{
 };
 
 const LABEL: usize = 9;
-/// How many rows of the description and of the context are shown until the pane is expanded.
+/// How many rows of the description and of the context are shown at least.
 const FOLDED: usize = 3;
 
 pub fn before_tasks(pane: &Pane, plan: &PlanDocument, width: usize) -> Vec<Row> {
     let gap = || pane.port.roomy.then(Row::new);
     let mut rows = Vec::from_iter(gap());
     let reviewing = !pane.has_begun() || pane.details;
-    let prose = |text: &str, width: usize| {
-        let mut rows = markdown::render(text, width);
-        if !pane.details && !pane.port.roomy && rows.len() > FOLDED {
-            rows.truncate(FOLDED);
-            rows[FOLDED - 1] = fit([rows[FOLDED - 1].clone(), vec![span(" …", MUTED)]].concat(), width);
-        }
-        rows
-    };
+    let most = if pane.details { usize::MAX } else { pane.port.allowance.max(FOLDED) };
+    let prose = |text: &str, width: usize| clipped(text, most, width);
     if reviewing {
         rows.extend(prose(&plan.description, width));
         rows.extend(gap().filter(|_| !plan.description.is_empty()));
@@ -84,6 +78,18 @@ pub fn after_tasks(pane: &Pane, plan: &PlanDocument, width: usize) -> Vec<Row> {
     }
     if let Some(mirror) = pane.saved().and_then(|view| view.mirror.as_ref()).filter(|_| pane.details) {
         rows.extend(labelled("File", hang(Row::new(), &[span(mirror.display().to_string(), MUTED)], inner)));
+    }
+    rows
+}
+
+/// At most so many rows of Markdown, with a mark if there is more.
+pub fn clipped(text: &str, most: usize, width: usize) -> Vec<Row> {
+    let mut rows = if most == 0 { Vec::new() } else { markdown::render(text, width) };
+    if rows.len() > most {
+        rows.truncate(most);
+        rows.pop_if(|last| last.is_empty());
+        let last = rows.pop().unwrap_or_default();
+        rows.push(fit([last, vec![span(" …", MUTED)]].concat(), width));
     }
     rows
 }

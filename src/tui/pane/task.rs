@@ -2,7 +2,7 @@
 
 use ratatui::text::Span;
 
-use super::Pane;
+use super::{Pane, sections::clipped};
 use crate::{
     plan::{Evidence, FindingLevel, PlanDocument, PlanTask, TaskStatus},
     protocol::TaskRun,
@@ -83,8 +83,8 @@ impl Pane {
             body.extend(hang(Row::new(), &side, inner));
         }
 
-        if expanded || (self.port.roomy && !self.has_begun()) {
-            body.extend(markdown::render(&task.description, inner));
+        if expanded || !self.has_begun() {
+            body.extend(clipped(&task.description, if expanded { usize::MAX } else { self.port.allowance }, inner));
         }
         if expanded || self.port.roomy || !self.has_begun() {
             body.extend(self.terms(task, expanded, inner));

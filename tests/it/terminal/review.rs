@@ -143,6 +143,17 @@ fn a_long_check_is_shown_in_full() {
 }
 
 #[test]
+fn spare_rows_go_to_the_descriptions_and_every_check_stays_in_view() {
+    let long = |word: &str| (1..=30).map(|line| format!("{word} line {line}.\n")).collect::<String>();
+    let text = RATES
+        .replace("A small class with an injected clock.\n", &long("Cache"))
+        .replace("## Risks", &(long("Context") + "## Risks"));
+    let mut fed = Fed::new(140, 42);
+    fed.plan(&view_of(&text));
+    fed.shows("Cache line 5.").lacks("Cache line 30.").shows("Context line 4.").shows("Finally  python3 -m unittest");
+}
+
+#[test]
 fn a_stopped_run_can_be_retried_replanned_or_continued() {
     let (mut fed, view) = stopped(80, 24);
     assert_eq!(fed.press(&["/retry 2\r"]).commands(), [Command::RetryTask(view.plan.tasks[1].id)]);
