@@ -12,10 +12,10 @@ use crate::{
         turn::{Role, Turn},
     },
     plan,
-    protocol::{AppMode, PlanId},
+    protocol::{AppMode, Choice, PlanId, Question, QuestionKind},
     store::{Place, StepKind},
     tools::Intent,
-    workspace::Pending,
+    workspace::{Pending, SnapshotError},
 };
 
 #[derive(Default)]
@@ -39,12 +39,14 @@ impl Recorder {
             match turn.unless_interrupted(turn.site.with(move |snapshots| snapshots.begin(only.as_deref()))).await? {
                 Ok(pending) => Some(pending),
                 // Chat stays usable in a folder too large to watch. A plan promises undo, so it does not run there.
-                Err(error) if optional => {
+                Err(error @ EngineError::Snapshot(SnapshotError::TooLarge { .. })) if optional => {
                     if !self.warned.swap(true, Ordering::Relaxed) {
                         turn.events.warn(format!("What commands change here cannot be undone: {error}"));
                     }
                     None
                 }
+                // With a full disk, the command may be the one that frees it.
+                Err(error) if optional && runs_without_undo(turn, &error).await => None,
                 Err(error) => return Err(error),
             };
         if turn.mode() == AppMode::Plan {
@@ -104,6 +106,15 @@ impl Recorder {
             Ok(())
         })?)
     }
+}
+
+async fn runs_without_undo(turn: &Turn, why: &EngineError) -> bool {
+    let choices = vec![
+        Choice::new("No", "The command does not run.").declining(),
+        Choice::new("Run it", "What it changes cannot be undone."),
+    ];
+    let question = Question::choose(QuestionKind::Approval, "Run this command with no undo?", why.to_string(), choices);
+    turn.choose(question).await == Some(1)
 }
 
 fn plan_in_workspace(turn: &Turn) -> Option<PlanId> {

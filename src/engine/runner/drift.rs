@@ -114,7 +114,9 @@ pub async fn review(turn: &Turn) -> Result<Option<Part>> {
 fn drifted_steps(turn: &Turn, assignment: &Assignment) -> Result<Vec<Step>> {
     let outside = outside(assignment);
     let mut steps = assignment.steps(turn)?;
-    steps.retain(|step| step.kind == StepKind::Tool && step.place == turn.site.place);
+    // A task that a revision has removed took its declaration with it.
+    let planned = |step: &Step| step.owner.task.is_none_or(|task| assignment.run.approved.task(task).is_some());
+    steps.retain(|step| step.kind == StepKind::Tool && step.place == turn.site.place && planned(step));
     let changes = steps.iter().flat_map(|step| &step.changes.files);
     let files = changes.filter(|change| !change.is_folder() && !change.ignored && outside(&change.path));
     let paths: BTreeSet<PathBuf> = files.flat_map(|change| change.path.ancestors()).map(Path::to_owned).collect();

@@ -58,12 +58,8 @@ impl<'a> Replier<'a> {
                 compaction::make_room(turn, conversation, &model, prefix.tokens).await?;
             }
             match exchange(turn, conversation, &model, prefix).await {
-                Err(EngineError::Model(error)) if error.is_no_tools() && info.tools && !model.info().tools => {
-                    turn.events.info(format!(
-                        "{} cannot call tools, so it is guided: planwright supplies the files.",
-                        info.id
-                    ));
-                }
+                // The next try is guided.
+                Err(EngineError::Model(error)) if error.is_no_tools() && info.tools && !model.info().tools => {}
                 Err(EngineError::Model(error)) if error.is_overflow() && info.tools && overflows < OVERFLOWS => {
                     overflows += 1;
                     if !compaction::after_overflow(turn, conversation, &model).await? {
