@@ -146,7 +146,9 @@ class Project:
 
     def time(self, command: Sequence[str], expect: int = 0) -> Run:
         """Runs any program in the workspace, and fails unless it exits with `expect`."""
-        with tempfile.TemporaryFile() as out, tempfile.TemporaryFile() as err:
+        with tempfile.TemporaryFile() as out, tempfile.TemporaryFile() as err, tempfile.NamedTemporaryFile() as peak:
+            # A child's peak memory starts at that of the process that forked it, so GNU time does the forking.
+            command = ["/usr/bin/time", "--quiet", "--format=%M", f"--output={peak.name}", *command]
             started = time.monotonic()
             process = subprocess.Popen(
                 command, cwd=self.root, env=self.environment, stdin=subprocess.DEVNULL, stdout=out, stderr=err
@@ -158,7 +160,7 @@ class Project:
             err.seek(0)
             if process.returncode != expect:
                 raise RuntimeError(f"{command} exited with {process.returncode}:\n{err.read().decode()[-2000:]}")
-            return Run(wall, usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1024, out.read().decode())
+            return Run(wall, usage.ru_utime + usage.ru_stime, int(peak.read()) / 1024, out.read().decode())
 
     def run(self, *arguments: str, expect: int = 0) -> Run:
         return self.time([*self.command, *arguments], expect)

@@ -35,17 +35,12 @@ def streamed(binary: Path, tasks: int, revised: bool) -> Run:
         return run
 
 
-def times(run: Run) -> str:
-    """Leaves out memory: a child's peak counts this script's, which holds the long plans."""
-    return f"{run.wall * 1e3:.1f} ms, {run.cpu * 1e3:.0f} ms CPU"
-
-
 def run(binary: Path) -> None:
     for revised, name in ((False, "stream"), (True, "stream a revision of")):
         runs = {tasks: median(partial(streamed, binary, tasks, revised), 3) for tasks in (20, 200, 2000)}
         for tasks, measured in runs.items():
             growth = f" ({measured.cpu / runs[tasks // 10].cpu:.1f} times the CPU)" if tasks // 10 in runs else ""
-            report(f"{name} a plan of {tasks} tasks", times(measured) + growth)
+            report(f"{name} a plan of {tasks} tasks", measured + growth)
 
     for tasks in (50, 500, 2000, 5000):
         with project(binary) as work:
@@ -53,9 +48,9 @@ def run(binary: Path) -> None:
             plan_id = work.import_plan(plan(tasks))
             for command in (("import", "plan.md"), ("show", plan_id), ("show", plan_id, "--json"), ("export", plan_id)):
                 label = " ".join(word for word in command if word not in (plan_id, "plan.md"))
-                report(f"plan {label}, {tasks} tasks", times(median(partial(work.run, "plan", *command), 3)))
+                report(f"plan {label}, {tasks} tasks", median(partial(work.run, "plan", *command), 3))
 
     with project(binary) as work:
         for name, text in (("a 100 MB file", "x" * 100_000_000), ("20,000 tasks", plan(20_000))):
             work.write("plan.md", text)
-            report(f"refuse {name}", times(median(partial(work.run, "plan", "import", "plan.md", expect=1), 3)))
+            report(f"refuse {name}", median(partial(work.run, "plan", "import", "plan.md", expect=1), 3))

@@ -27,6 +27,7 @@ pub const PAGES: &[(&str, &str)] = pages![
     "keys",
     "mcp",
     "models",
+    "performance",
     "permissions",
     "plan-format",
     "sandbox",

@@ -7,6 +7,7 @@ mod context;
 mod crash;
 mod drift;
 mod faults;
+mod formats;
 mod house;
 mod parallel;
 mod review;
