@@ -7,6 +7,7 @@ mod machine;
 mod mcp;
 mod one_shot;
 mod output;
+mod patient;
 mod plan;
 mod progress;
 mod render;

@@ -14,6 +14,7 @@ use super::{
     ask,
     driver::{Driver, Ended, Show},
     output,
+    patient::Patient,
     progress::Progress,
     render,
 };
@@ -36,7 +37,7 @@ pub fn piped_input() -> anyhow::Result<Option<String>> {
         output::progress("Waiting for standard input to end. If there is none to send, add `</dev/null`.\n");
     }
     let mut bytes = Vec::new();
-    stdin.lock().take(MOST_PIPED + 1).read_to_end(&mut bytes).context("cannot read standard input")?;
+    Patient(stdin).take(MOST_PIPED + 1).read_to_end(&mut bytes).context("cannot read standard input")?;
     if bytes.len() as u64 > MOST_PIPED {
         let limit = MOST_PIPED >> 20;
         return Err(WrongUsage(format!(

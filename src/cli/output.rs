@@ -4,12 +4,12 @@ use std::io::{self, IsTerminal, Write};
 
 use serde::Serialize;
 
+use super::patient::Patient;
 use crate::tui::printable;
 
 /// A reader that has had enough, as `head` has, is no failure.
 pub fn bytes(bytes: &[u8]) -> io::Result<()> {
-    let mut stdout = io::stdout().lock();
-    match stdout.write_all(bytes).and_then(|()| stdout.flush()) {
+    match Patient(io::stdout()).write_all(bytes) {
         Err(error) if error.kind() == io::ErrorKind::BrokenPipe => Ok(()),
         written => written,
     }
@@ -33,5 +33,5 @@ pub fn json(value: &impl Serialize) -> io::Result<()> {
 
 /// Writes to standard error. If that fails there is nowhere to say so.
 pub fn progress(text: &str) {
-    let _ = io::stderr().write_all(printable(text).as_bytes());
+    let _ = Patient(io::stderr()).write_all(printable(text).as_bytes());
 }

@@ -15,6 +15,7 @@ use super::{
     ask,
     driver::{Driver, Show},
     one_shot, output,
+    patient::Patient,
     progress::Progress,
     render,
 };
@@ -168,7 +169,8 @@ fn task_id(plan: &PlanDocument, order: u32) -> anyhow::Result<TaskId> {
 
 fn import(options: Options, file: &Path, json: bool) -> anyhow::Result<Outcome> {
     let piped = file == Path::new("-");
-    let text = if piped { read_plan(io::stdin()) } else { File::open(file).map_err(Into::into).and_then(read_plan) };
+    let text =
+        if piped { read_plan(Patient(io::stdin())) } else { File::open(file).map_err(Into::into).and_then(read_plan) };
     let text = text.with_context(|| format!("cannot import {}", file.display()))?;
     let mut driver = Driver::quiet(options)?;
     driver.send(Command::ImportPlan { text, file_name: (!piped).then(|| file.display().to_string()) });
@@ -202,6 +204,9 @@ fn edit(view: &PlanView) -> anyhow::Result<String> {
 }
 
 fn run_plan(options: Options, arguments: &RunArgs, global: &Global) -> anyhow::Result<Outcome> {
+    if global.plan_mode {
+        return Err(WrongUsage("Plan mode changes nothing, so no plan runs in it; leave out --plan-mode".into()).into());
+    }
     let run = RunOptions {
         permissions: global.permissions,
         fresh_context: arguments.clear,

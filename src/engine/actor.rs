@@ -123,6 +123,14 @@ impl Actor {
         }
     }
 
+    /// Pauses a run, and forgets an approval that waits: either would write.
+    pub fn stop_running(&mut self) {
+        self.waiting.retain(|command| !matches!(command, Command::RunPlan { .. }));
+        if self.busy_with() == Some(WorkKind::Run) {
+            self.interrupt();
+        }
+    }
+
     /// Takes up a piece of work, in a new turn of the open session.
     pub fn begin<F, E>(&mut self, kind: WorkKind, work: impl FnOnce(Turn) -> F)
     where

@@ -28,8 +28,8 @@ impl Actor {
             Command::Interrupt => self.interrupt(),
             Command::Answer { id, replies } => session.project.questions.answer(id, replies),
             Command::SetMode(mode) => {
-                if mode == AppMode::Plan && busy == Some(WorkKind::Run) {
-                    self.interrupt();
+                if mode == AppMode::Plan {
+                    self.stop_running();
                 }
                 session.set_mode(mode)?;
             }

@@ -1,4 +1,4 @@
-//! Answers queries. None of them changes a plan or a file.
+//! Answers queries. None of them changes a file of the workspace.
 
 use std::sync::Arc;
 
@@ -27,13 +27,13 @@ pub async fn answer(session: &Arc<Session>, query: Query) -> Result<Answer> {
             let summaries = tables.plan_summaries(workspace, "", u32::MAX)?;
             summaries.iter().filter_map(|summary| tables.plan(summary.id).transpose()).collect()
         })?),
-        Query::Plan(plan) => Answer::Plan(plans::view(project, &plans::find(session, &plan)?)?),
+        Query::Plan(plan) => Answer::Plan(plans::view(project, &plans::find_latest(session, &plan)?)?),
         Query::Revisions(plan) => {
-            let id = plans::find(session, &plan)?.id;
+            let id = plans::find_latest(session, &plan)?.id;
             Answer::Revisions(store.read(|tables| tables.revisions(id))?)
         }
         Query::RevisionDiff { plan, from, to } => {
-            let plan = plans::find(session, &plan)?;
+            let plan = plans::find_latest(session, &plan)?;
             let to = to.unwrap_or(plan.revision);
             let from = from.unwrap_or(to.saturating_sub(1).max(1));
             Answer::RevisionDiff(plan::diff(
@@ -45,7 +45,7 @@ pub async fn answer(session: &Arc<Session>, query: Query) -> Result<Answer> {
             let (combined, tasks) = changes::of_plan(project, &plans::find(session, &plan)?).await?;
             Answer::Changes { combined, tasks }
         }
-        Query::Export(plan) => Answer::Text(plans::find(session, &plan)?.export()),
+        Query::Export(plan) => Answer::Text(plans::find_latest(session, &plan)?.export()),
         Query::Report(plan) => Answer::Text(report::render(project, plans::find(session, &plan)?).await?),
         Query::Models => Answer::Models(session.setup().models.list().await),
         Query::Templates => Answer::Templates(

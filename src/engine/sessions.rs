@@ -110,6 +110,10 @@ fn find(project: &Project, start: &Start) -> Result<SessionRecord> {
         },
         Start::Resume(name) => match &project.store.read(|tables| tables.sessions_named(workspace, name))?[..] {
             [record] if record.workspace == workspace => Ok(record.clone()),
+            // Its folder was moved or renamed. Its plan stays behind, with the snapshots of that path.
+            [record] if !record.workspace.exists() => {
+                Ok(SessionRecord { workspace: workspace.to_owned(), plan: None, ..record.clone() })
+            }
             [record] => usage(format!("that session belongs to {}; resume it there", record.workspace.display())),
             [] => usage(format!("no session is called `{name}`; `planwright sessions` lists them")),
             _ => usage(format!("`{name}` fits several sessions; give more of the id, from `planwright sessions`")),

@@ -52,6 +52,11 @@ impl Tables<'_> {
         self.execute(sql, params![text(file), hash, plan])
     }
 
+    /// Whether a plan of any workspace has this mirror, even if the file has been deleted.
+    pub fn is_mirror(&self, file: &Path) -> Result<bool> {
+        Ok(self.row("SELECT 1 FROM plans WHERE mirror = ?", [text(file)], |_| Ok(()))?.is_some())
+    }
+
     /// Notes that a tool call changed this file, if it is a plan's mirror.
     pub fn touch_mirror(&self, file: &Path) -> Result<()> {
         self.execute("UPDATE plans SET mirror_touched = 1 WHERE mirror = ?", [text(file)])

@@ -50,7 +50,7 @@ impl Tables<'_> {
             "INSERT INTO sessions (id, workspace, title, mode, plan_id, context_used, cost, created_at, updated_at)
              VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?8)
              ON CONFLICT (id) DO UPDATE
-             SET title = ?3, mode = ?4, plan_id = ?5, context_used = ?6, cost = ?7, updated_at = ?8",
+             SET workspace = ?2, title = ?3, mode = ?4, plan_id = ?5, context_used = ?6, cost = ?7, updated_at = ?8",
             params![
                 session.id,
                 text(&session.workspace),

@@ -34,6 +34,9 @@ pub enum StepKind {
     Check,
     /// Found after a crash. It may be the user's, so nothing reverts it.
     Stray,
+    /// Changed outside the task's files between its calls, while its background job could write. It counts as drift,
+    /// but may be the user's, so nothing reverts it.
+    Job,
     Undo,
     /// The writing that moved other steps into or out of the workspace. They, not this, are what can be undone.
     Move,
@@ -100,7 +103,7 @@ impl Tables<'_> {
         Ok(StepId(self.0.last_insert_rowid()))
     }
 
-    /// While a step is unwritten, recovery from a crash finishes writing it.
+    /// While a step is unwritten, it does not count, and recovery from a crash takes it back.
     pub fn set_unwritten(&self, step: StepId, unwritten: bool) -> Result<()> {
         self.execute("UPDATE steps SET unwritten = ? WHERE id = ?", params![unwritten, step.0])
     }
@@ -128,18 +131,22 @@ impl Tables<'_> {
 
     /// The plan's steps that have not been undone, oldest first.
     pub fn plan_steps(&self, plan: PlanId) -> Result<Vec<Step>> {
-        self.rows("SELECT * FROM steps WHERE plan_id = ? AND undone_by IS NULL ORDER BY id", [plan], step)
+        self.rows(
+            "SELECT * FROM steps WHERE plan_id = ? AND undone_by IS NULL AND NOT unwritten ORDER BY id",
+            [plan],
+            step,
+        )
     }
 
     /// Like [`Self::plan_steps`], for one task; with none, for the plan's validation.
     pub fn task_steps(&self, plan: PlanId, task: Option<TaskId>) -> Result<Vec<Step>> {
-        let sql = "SELECT * FROM steps WHERE plan_id = ? AND task_id IS ? AND undone_by IS NULL ORDER BY id";
+        let sql = "SELECT * FROM steps WHERE plan_id = ? AND task_id IS ? AND undone_by IS NULL AND NOT unwritten ORDER BY id";
         self.rows(sql, params![plan, task], step)
     }
 
     /// The steps of the session's chat turns that have not been undone, oldest first.
     pub fn chat_steps(&self, session: SessionId) -> Result<Vec<Step>> {
-        let sql = "SELECT * FROM steps WHERE session_id = ? AND plan_id IS NULL AND undone_by IS NULL ORDER BY id";
+        let sql = "SELECT * FROM steps WHERE session_id = ? AND plan_id IS NULL AND undone_by IS NULL AND NOT unwritten ORDER BY id";
         self.rows(sql, [session], step)
     }
 

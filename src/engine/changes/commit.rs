@@ -21,6 +21,7 @@ use crate::{
 };
 
 const SYMLINK: &str = "120000";
+const SUBMODULE: &str = "160000";
 
 pub fn in_repository(workspace: &Path) -> bool {
     workspace.ancestors().any(|folder| folder.join(".git").exists())
@@ -41,11 +42,12 @@ pub async fn commit(turn: Turn, plan: PlanRef, per_task: bool) -> Result<()> {
         .for_each(|step| step.changes = step.changes.only(|change| !change.ignored && change.path.is_relative()));
     steps.retain(|step| !step.changes.is_empty());
 
-    let folder =
-        tempfile::tempdir().map_err(|error| EngineError::Failed(format!("cannot make a temporary folder: {error}")))?;
+    let folder = tempfile::tempdir_in(turn.session.project.options.home.workspace_folder(&plan.workspace))
+        .map_err(|error| EngineError::Failed(format!("cannot make a temporary folder: {error}")))?;
     let users = Git { turn: &turn, index: None };
     let ours = Git { turn: &turn, index: Some(folder.path().join("index")) };
     let prefix = users.text(&["rev-parse", "--show-prefix"]).await?;
+    users.refuse_unfit(&steps).await?;
     let mut made = 0;
     // In the order in which they were made, since a later step may build on another task's.
     for group in steps.chunk_by(|one, next| !per_task || one.owner.task == next.owner.task) {
@@ -119,6 +121,31 @@ impl Git<'_> {
 
     async fn text(&self, arguments: &[&str]) -> Result<String> {
         Ok(String::from_utf8_lossy(&self.run(arguments, b"").await?).trim_end_matches('\n').to_owned())
+    }
+
+    /// A commit would end an unfinished merge without its changes, or put a submodule's files in its parent.
+    async fn refuse_unfit(&self, steps: &[Step]) -> Result<()> {
+        for (head, what) in [("MERGE_HEAD", "merge"), ("CHERRY_PICK_HEAD", "cherry-pick"), ("REVERT_HEAD", "revert")] {
+            if self.text(&["rev-parse", "--quiet", "--verify", head]).await.is_ok() {
+                return Err(EngineError::Failed(format!("a {what} is in progress; finish or abort it, then commit")));
+            }
+        }
+        let listed = self.text(&["ls-files", "--stage", "-z"]).await?;
+        let submodules = listed.split('\0').filter(|entry| entry.starts_with(SUBMODULE));
+        let submodules: Vec<&Path> =
+            submodules.filter_map(|entry| Some(Path::new(entry.split_once('\t')?.1))).collect();
+        let changes = steps.iter().flat_map(|step| &step.changes.files);
+        let mut folders =
+            changes.flat_map(|change| change.path.ancestors().skip(1)).filter(|folder| !folder.as_os_str().is_empty());
+        match folders
+            .find(|folder| submodules.contains(folder) || self.turn.site.root.join(folder).join(".git").exists())
+        {
+            Some(folder) => Err(EngineError::Failed(format!(
+                "the plan changed {}, which is a repository of its own; commit by hand",
+                folder.display()
+            ))),
+            None => Ok(()),
+        }
     }
 
     /// Merges the steps into the index, and names the files where they do not fit. `prefix` is the workspace's path

@@ -27,7 +27,7 @@ pub fn deliverable(plan: &PlanDocument, steps: Vec<Step>) -> Vec<Step> {
     let kept = steps.into_iter().filter_map(|step| match step.kind {
         StepKind::Tool => Some(step),
         StepKind::Check => Some(Step { changes: step.changes.only(counts), ..step }),
-        StepKind::Stray | StepKind::Undo | StepKind::Move => None,
+        StepKind::Stray | StepKind::Job | StepKind::Undo | StepKind::Move => None,
     });
     kept.filter(|step| !step.changes.is_empty()).collect()
 }

@@ -7,7 +7,7 @@ use crate::{
     engine::{error::Result, plans::stale, project::Project},
     plan,
     store::{Owner, Place, Step, StepId, StepKind, Tables},
-    workspace::{ChangeSet, Direction, Merge},
+    workspace::{ChangeSet, Direction, Merge, SnapshotError, Snapshots},
 };
 
 /// Works out the merge, and writes nothing. Caches and what only checks wrote are rewritten all the time, so a conflict
@@ -36,8 +36,8 @@ pub async fn merge(site: &Arc<Site>, steps: &[Step], direction: Direction) -> Re
     .await
 }
 
-/// Writes a merge's changes. They are recorded first, in one transaction with what they mean (`also`), so that recovery
-/// can finish the writing.
+/// Writes a merge's changes, and then stores what they mean (`also`). They are recorded first, so that if anything
+/// fails in between, even the process, they can be taken back.
 pub async fn write(
     project: &Project,
     site: &Arc<Site>,
@@ -46,8 +46,7 @@ pub async fn write(
     changes: ChangeSet,
     also: impl FnOnce(&Tables<'_>, StepId) -> rusqlite::Result<()>,
 ) -> Result<()> {
-    let (root, in_workspace) = (project.workspace(), site.place == Place::Workspace);
-    let plan = owner.plan.filter(|_| in_workspace);
+    let (root, plan) = (project.workspace(), owner.plan.filter(|_| site.place == Place::Workspace));
     let _hold = site.writing.lock().await;
     site.forget_check();
     // A file that someone else had changed stays stale, though the plan now changes it too.
@@ -55,17 +54,36 @@ pub async fn write(
     let own = changes.only(|change| !stale.iter().any(|file| change.path.as_os_str() == file.as_str()));
     let step = project.store.write(|tables| {
         let step = tables.add_step(root, owner, kind, site.place, &changes)?;
-        tables.set_unwritten(step, in_workspace)?;
-        plan.map_or(Ok(()), |plan| tables.set_call_in_flight(plan, true))?;
-        also(tables, step).map(|()| step)
+        tables.set_unwritten(step, true)?;
+        plan.map_or(Ok(()), |plan| tables.set_call_in_flight(plan, true)).map(|()| step)
     })?;
-    site.with(move |snapshots| snapshots.write(&changes)).await?;
-    Ok(project.store.write(|tables| {
-        tables.set_unwritten(step, false)?;
-        let Some(plan) = plan else { return Ok(()) };
-        stale::accept(tables, plan, root, &own)?;
-        tables.set_call_in_flight(plan, false)
-    })?)
+    let wanted = changes.clone();
+    let written = site.with(move |snapshots| snapshots.write(&wanted)).await.and_then(|()| {
+        Ok(project.store.write(|tables| {
+            tables.set_unwritten(step, false)?;
+            also(tables, step)?;
+            let Some(plan) = plan else { return Ok(()) };
+            stale::accept(tables, plan, root, &own)?;
+            tables.set_call_in_flight(plan, false)
+        })?)
+    });
+    // If this fails as well, the record stays, and the next runner tries again.
+    if written.is_err() && site.with(move |snapshots| take_back(snapshots, changes)).await.is_ok() {
+        project.store.write(|tables| {
+            tables.delete_step(step)?;
+            plan.map_or(Ok(()), |plan| tables.set_call_in_flight(plan, false))
+        })?;
+    }
+    written
+}
+
+/// Reverses whatever part of the changes has been written. A file that someone else has changed since is theirs.
+pub(super) fn take_back(snapshots: &Snapshots, mut changes: ChangeSet) -> Result<(), SnapshotError> {
+    changes.files.iter_mut().for_each(|change| std::mem::swap(&mut change.before, &mut change.after));
+    match snapshots.write(&changes) {
+        Err(SnapshotError::Changed(_)) => Ok(()),
+        done => done,
+    }
 }
 
 /// Records that the steps now stand in `place`, after everything that stood there before.

@@ -1,6 +1,9 @@
 //! Takes a snapshot on both sides of each call that can write, and stores the difference as that call's step.
 
-use std::sync::atomic::{AtomicBool, Ordering};
+use std::{
+    path::PathBuf,
+    sync::atomic::{AtomicBool, Ordering},
+};
 
 use parking_lot::Mutex;
 use tokio::sync::OwnedMutexGuard;
@@ -15,15 +18,15 @@ use crate::{
     protocol::{AppMode, Choice, PlanId, Question, QuestionKind},
     store::{Place, StepKind},
     tools::Intent,
-    workspace::{Pending, SnapshotError},
+    workspace::{ChangeSet, FileChange, Pending, SnapshotError, Snapshots},
 };
 
 #[derive(Default)]
 pub struct Recorder {
     /// The call that is running, with its hold on the folder. In chat it may have no snapshot.
-    call: Mutex<Option<(Option<Pending>, OwnedMutexGuard<()>)>>,
+    call: Mutex<Option<(Option<Vec<Pending>>, OwnedMutexGuard<()>)>>,
     /// The time between a task's calls, while one of its background jobs can write.
-    gap: Mutex<Option<Pending>>,
+    gap: Mutex<Option<Vec<Pending>>>,
     warned: AtomicBool,
     changed: AtomicBool,
 }
@@ -35,20 +38,29 @@ impl Recorder {
         turn.site.forget_check();
         let only = if let Intent::Path(path) = intent { Some(path) } else { None };
         let optional = only.is_none() && turn.assignment.is_none();
-        let pending =
-            match turn.unless_interrupted(turn.site.with(move |snapshots| snapshots.begin(only.as_deref()))).await? {
-                Ok(pending) => Some(pending),
-                // Chat stays usable in a folder too large to watch. A plan promises undo, so it does not run there.
-                Err(error @ EngineError::Snapshot(SnapshotError::TooLarge { .. })) if optional => {
-                    if !self.warned.swap(true, Ordering::Relaxed) {
-                        turn.events.warn(format!("What commands change here cannot be undone: {error}"));
-                    }
-                    None
+        let declared = if only.is_none() { declared_files(turn) } else { Vec::new() };
+        // A snapshot of the tree leaves out ignored folders, so what the task declares in one is watched by name.
+        let take = move |snapshots: &Snapshots| {
+            let hidden =
+                declared.iter().filter(|file| file.parent().is_some_and(|folder| snapshots.is_ignored(folder)));
+            std::iter::once(only.as_ref())
+                .chain(hidden.map(Some))
+                .map(|path| snapshots.begin(path.map(PathBuf::as_path)))
+                .collect()
+        };
+        let pending = match turn.unless_interrupted(turn.site.with(take)).await? {
+            Ok(pending) => Some(pending),
+            // Chat stays usable in a folder too large to watch. A plan promises undo, so it does not run there.
+            Err(error @ EngineError::Snapshot(SnapshotError::TooLarge { .. })) if optional => {
+                if !self.warned.swap(true, Ordering::Relaxed) {
+                    turn.events.warn(format!("What commands change here cannot be undone: {error}"));
                 }
-                // With a full disk, the command may be the one that frees it.
-                Err(error) if optional && runs_without_undo(turn, &error).await => None,
-                Err(error) => return Err(error),
-            };
+                None
+            }
+            // With a full disk, the command may be the one that frees it.
+            Err(error) if optional && runs_without_undo(turn, &error).await => None,
+            Err(error) => return Err(error),
+        };
         if turn.mode() == AppMode::Plan {
             return Err(EngineError::Failed("The user has switched to Plan mode, so this call did not run.".into()));
         }
@@ -59,11 +71,16 @@ impl Recorder {
 
     pub async fn finish(&self, turn: &Turn) -> Result<()> {
         let Some((Some(pending), _hold)) = self.call.lock().take() else { return Ok(()) };
-        self.record(turn, pending).await?;
-        if turn.assignment.is_some() && turn.kit.shell.has_writing_jobs(&turn.site.root) {
+        self.record(turn, pending, false).await?;
+        self.watch_jobs(turn).await
+    }
+
+    /// Goes on watching between a task's calls, if one of its background jobs can write.
+    pub async fn watch_jobs(&self, turn: &Turn) -> Result<()> {
+        if turn.assignment.is_some() && self.gap.lock().is_none() && turn.kit.shell.has_writing_jobs(&turn.site.root) {
             let pending = turn.site.with(|snapshots| snapshots.begin(None)).await?;
             mark_in_flight(turn)?;
-            *self.gap.lock() = Some(pending);
+            *self.gap.lock() = Some(vec![pending]);
         }
         Ok(())
     }
@@ -71,7 +88,7 @@ impl Recorder {
     /// Records what background jobs have changed since the last call.
     pub async fn settle(&self, turn: &Turn) -> Result<()> {
         let Some(pending) = self.gap.lock().take() else { return Ok(()) };
-        self.record(turn, pending).await
+        self.record(turn, pending, true).await
     }
 
     /// Whether anything but a cache has changed.
@@ -79,9 +96,16 @@ impl Recorder {
         self.changed.load(Ordering::Relaxed)
     }
 
-    async fn record(&self, turn: &Turn, pending: Pending) -> Result<()> {
+    async fn record(&self, turn: &Turn, pending: Vec<Pending>, between_calls: bool) -> Result<()> {
         // Recovery needs the first snapshot until the step is stored.
-        let (changes, _pending) = turn.site.with(|snapshots| Ok((snapshots.changes(&pending)?, pending))).await?;
+        let compare = |snapshots: &Snapshots| {
+            let mut changes = ChangeSet::default();
+            for each in &pending {
+                changes.files.append(&mut snapshots.changes(each)?.files);
+            }
+            Ok((changes, pending))
+        };
+        let (changes, _pending) = turn.site.with(compare).await?;
         let (project, plan) = (&turn.session.project, plan_in_workspace(turn));
         if changes.is_empty() && plan.is_none() {
             return Ok(());
@@ -90,9 +114,17 @@ impl Recorder {
             self.changed.store(true, Ordering::Relaxed);
         }
         let kind = if matches!(turn.role, Role::Check(_)) { StepKind::Check } else { StepKind::Tool };
+        let scope = turn.assignment.as_ref().map(|assignment| &assignment.scope).filter(|scope| !scope.is_unlimited());
+        let certain = |change: &FileChange| {
+            !between_calls || plan.is_none() || scope.is_some_and(|scope| scope.allows(&change.path.to_string_lossy()))
+        };
         Ok(project.store.write(|tables| {
-            if !changes.is_empty() {
-                tables.add_step(project.workspace(), turn.owner(), kind, turn.site.place, &changes)?;
+            for (kind, changes) in
+                [(kind, changes.only(certain)), (StepKind::Job, changes.only(|change| !certain(change)))]
+            {
+                if !changes.is_empty() {
+                    tables.add_step(project.workspace(), turn.owner(), kind, turn.site.place, &changes)?;
+                }
             }
             for change in
                 changes.files.iter().filter(|change| change.path.extension().is_some_and(|ending| ending == "md"))
@@ -106,6 +138,14 @@ impl Recorder {
             Ok(())
         })?)
     }
+}
+
+/// The files that the task in hand names outright, in folders that exist.
+fn declared_files(turn: &Turn) -> Vec<PathBuf> {
+    let task = turn.assignment.as_ref().and_then(|assignment| assignment.task.as_ref());
+    let named = task.iter().flat_map(|task| &task.files).filter(|file| file.contains('/') && !file.contains('*'));
+    let paths = named.map(|file| turn.site.root.join(file));
+    paths.filter(|path| !path.is_dir() && path.parent().is_some_and(|folder| folder.is_dir())).collect()
 }
 
 async fn runs_without_undo(turn: &Turn, why: &EngineError) -> bool {

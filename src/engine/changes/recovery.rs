@@ -13,7 +13,8 @@ use crate::{
         text,
         turn::Turn,
     },
-    plan::{PlanDocument, PlanStatus, TaskStatus},
+    plan::{FileScope, PlanDocument, PlanStatus, TaskStatus},
+    protocol::TaskRun,
     store::{Owner, Place, RunLock, StepKind},
 };
 
@@ -53,13 +54,11 @@ fn recover(session: &Session) -> Result<()> {
     let (project, store) = (&session.project, &session.project.store);
     let (root, snapshots) = (project.workspace(), &project.site.snapshots);
     for step in store.read(|tables| tables.unwritten_steps(root))? {
-        match snapshots.write(&step.changes) {
-            Ok(()) => session.events.info("An undo or a merge had been cut short, and is now complete."),
-            Err(error) => {
-                session.events.warn(format!("An undo or a merge was cut short, and cannot be completed: {error}"))
-            }
+        if step.place == Place::Workspace {
+            super::merge::take_back(snapshots, step.changes)?;
+            session.events.info("An undo or a merge had been cut short, and is taken back.");
         }
-        store.write(|tables| tables.set_unwritten(step.id, false))?;
+        store.write(|tables| tables.delete_step(step.id))?;
     }
     // Also with no plan to answer for them, or a chat's crash would be laid at the door of some later plan.
     let mut found = snapshots.recover()?;
@@ -83,13 +82,20 @@ fn recover(session: &Session) -> Result<()> {
                 let owner = Owner { session: session.id, turn: None, plan: Some(id), task: interrupted };
                 tables.add_step(root, owner, StepKind::Stray, Place::Workspace, &strays)?;
             }
+            // An undeclared change may be what makes the check pass, so the old baseline proves nothing.
+            if let Some(task) = interrupted.and_then(|id| plan.task(id))
+                && super::file_names(&strays).iter().any(|file| !FileScope::new(&task.files).allows(file))
+                && let Some(run) = tables.task_runs(id)?.into_iter().find(|run| run.task == task.id)
+            {
+                tables.save_task_run(id, &TaskRun { baseline: None, ..run })?;
+            }
             if in_flight {
                 stale::accept_all(tables, id, root)?;
                 tables.set_call_in_flight(id, false)?;
             }
             tables.save_statuses(&plan)
         })?;
-        let files = super::diff::file_names(&strays);
+        let files = super::file_names(&strays);
         if !files.is_empty() {
             let files = text::some_of(&files);
             session

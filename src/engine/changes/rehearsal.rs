@@ -21,10 +21,28 @@ pub async fn apply_rehearsal(turn: Turn, plan: PlanRef) -> Result<()> {
     let _lock = lock_workspace(&turn).await?;
     let (session, project) = (&turn.session, &turn.session.project);
     let (mut plan, mut progress) = rehearsed(session, &plan)?;
-    progress.tasks.retain(|task| task.status == TaskStatus::Completed);
+    plans::take_mirror_edit(session, &mut plan)?;
+    if progress.revision != plan.revision {
+        return Err(EngineError::Failed("the plan was revised since it was rehearsed; rehearse it again".into()));
+    }
+    progress.tasks.retain(|task| {
+        task.status == TaskStatus::Completed && plan.task(task.id).is_some_and(|now| !now.status.is_done())
+    });
+    for task in progress.tasks.extract_if(.., |task| !turn.site.can_carry(task)) {
+        turn.events.warn(format!(
+            "Task {} works in an ignored folder, which is not merged. It is still to be run.",
+            task.order
+        ));
+    }
     let completed: HashSet<TaskId> = progress.tasks.iter().map(|task| task.id).collect();
     let mut steps = project.store.read(|tables| tables.plan_steps(plan.id))?;
-    steps.retain(|step| step.place == Place::Rehearsal && step.owner.task.is_none_or(|task| completed.contains(&task)));
+    steps.retain(|step| {
+        step.place == Place::Rehearsal
+            && step
+                .owner
+                .task
+                .is_none_or(|id| completed.contains(&id) || plan.task(id).is_some_and(|task| task.status.is_done()))
+    });
     let steps = deliverable(&plan, steps);
 
     let (changes, report) = undo::prepare(&turn, &steps, Direction::Apply).await?;

@@ -10,6 +10,7 @@ use parking_lot::Mutex;
 use crate::{
     config::Home,
     engine::{error::Result, project::Project, runner::Verdict},
+    plan::PlanTask,
     safety::sandbox,
     store::Place,
     workspace::{CopyError, SnapshotError, Snapshots, WorkCopy},
@@ -60,6 +61,12 @@ impl Site {
             let site = self.clone();
             tokio::task::spawn_blocking(move || site.snapshots.warm());
         });
+    }
+
+    /// Whether the files that a task declares can be merged back from a copy. Those in ignored folders cannot.
+    pub fn can_carry(&self, task: &PlanTask) -> bool {
+        let mut folders = task.files.iter().filter_map(|file| Some(file.rsplit_once('/')?.0));
+        !folders.any(|folder| self.snapshots.is_ignored(&Path::new(folder).join("any")))
     }
 
     pub fn remember_check(&self, key: String, verdict: Verdict) {

@@ -38,11 +38,14 @@ pub async fn undo(turn: Turn, scope: Scope, preview: bool) -> Result<()> {
         return Ok(());
     }
 
+    let uncertain = |step: &Step| matches!(step.kind, StepKind::Stray | StepKind::Job);
     let standing: Vec<Step> =
-        steps.iter().filter(|step| step.place == Place::Workspace && step.kind != StepKind::Stray).cloned().collect();
+        steps.iter().filter(|step| step.place == Place::Workspace && !uncertain(step)).cloned().collect();
     let (changes, mut report) = prepare(&turn, &standing, Direction::Undo).await?;
-    let strays = steps.iter().filter(|step| step.kind == StepKind::Stray).flat_map(|step| file_names(&step.changes));
-    report.unrestorable.extend(strays.map(|file| format!("{file}: changed around a crash, perhaps by you")));
+    let strays = steps.iter().filter(|step| uncertain(step)).flat_map(|step| file_names(&step.changes));
+    report.unrestorable.extend(
+        strays.map(|file| format!("{file}: changed around a crash or beside a background job, perhaps by you")),
+    );
     report.dependents = plan.as_ref().map(|plan| finished_dependents(plan, &tasks)).unwrap_or_default();
     if preview || !report.conflicts.is_empty() {
         return announce(&turn, report, preview, "undone").await;
@@ -64,6 +67,7 @@ pub async fn undo(turn: Turn, scope: Scope, preview: bool) -> Result<()> {
         steps.iter().try_for_each(|step| tables.mark_undone(step.id, undo))?;
         let (Some(plan), Some(progress)) = (&plan, &progress) else { return Ok(()) };
         tables.save_step_progress(undo, progress)?;
+        tables.drop_rehearsal(plan.id)?;
         progress.runs.iter().try_for_each(|run| tables.delete_task_run(plan.id, run.task))?;
         tables.save_statuses(plan).map(drop)
     })
@@ -101,6 +105,7 @@ pub async fn redo(turn: Turn, scope: Scope) -> Result<()> {
             tables.mark_undone(undo.id, redo)?;
             let (Some(plan), Some(progress)) = (&plan, &undo.progress) else { return Ok(()) };
             progress.runs.iter().try_for_each(|run| tables.save_task_run(plan.id, run))?;
+            tables.drop_rehearsal(plan.id)?;
             tables.save_statuses(plan).map(drop)
         })
         .await?;

@@ -9,7 +9,7 @@ use crate::{
         error::Result,
         turn::{Conversation, Turn},
     },
-    plan::{PlanDocument, PlanStatus, PlanStream, StreamedPlan},
+    plan::{PlanDocument, PlanStatus, PlanStream, StreamedPlan, TaskStatus},
     protocol::EventKind,
 };
 
@@ -17,14 +17,17 @@ pub struct Drafter {
     stream: PlanStream,
     /// A plan is under review, which a mere answer must not replace.
     revising: bool,
+    /// Some of its tasks have been run.
+    begun: bool,
     shown: bool,
 }
 
 impl Drafter {
     pub fn new(turn: &Turn) -> Result<Self> {
-        let revising =
-            super::current(&turn.session)?.is_some_and(|plan| plan.status.is_undecided() && !plan.tasks.is_empty());
-        Ok(Self { stream: PlanStream::new(revising), revising, shown: false })
+        let plan = super::current(&turn.session)?.filter(|plan| plan.status.is_undecided());
+        let tasks = plan.map(|plan| plan.tasks).unwrap_or_default();
+        let (revising, begun) = (!tasks.is_empty(), tasks.iter().any(|task| task.status != TaskStatus::Pending));
+        Ok(Self { stream: PlanStream::new(revising), revising, begun, shown: false })
     }
 
     pub fn push(&mut self, turn: &Turn, delta: &str) {
@@ -56,8 +59,12 @@ impl Drafter {
         clean_end: bool,
         exploring: bool,
     ) -> Result<Option<String>> {
-        let Some(found) = self.read(turn, text, |found| found.tagged || !exploring)? else { return Ok(None) };
-        let complete = clean_end || (found.tagged && found.complete);
+        let is_whole = |found: &StreamedPlan| clean_end || (found.tagged && found.complete);
+        // Half a plan would drop the later tasks, and with them the record of their runs.
+        let begun = self.begun;
+        let accept = |found: &StreamedPlan| (found.tagged || !exploring) && (is_whole(found) || !begun);
+        let Some(found) = self.read(turn, text, accept)? else { return Ok(None) };
+        let complete = is_whole(&found);
         let plan = super::propose(turn, conversation, found.content, complete).await?;
         Ok(super::errors(&plan).filter(|_| complete))
     }

@@ -31,11 +31,16 @@ pub fn folder(session: &Session) -> PathBuf {
 
 /// The plan's own name, or that with a number, such that no plan of the workspace and no file has it.
 pub fn free_name(tables: &Tables<'_>, plan: &PlanDocument, folder: &Path) -> rusqlite::Result<String> {
+    let folder = workspace::resolve(folder).unwrap_or_else(|_| folder.to_owned());
     let key = name_key(&plan.name);
     let stem = key.split('-').take(NAME_WORDS - 1).collect::<Vec<_>>().join("-");
     let mut name = plan.name.clone();
     for attempt in 2.. {
-        if tables.plan_with_name(&plan.workspace, &name)?.is_none() && file(folder, &name).symlink_metadata().is_err() {
+        let file = file(&folder, &name);
+        if tables.plan_with_name(&plan.workspace, &name)?.is_none()
+            && !tables.is_mirror(&file)?
+            && file.symlink_metadata().is_err()
+        {
             break;
         }
         // Counting on would take as many tries as there are namesakes.

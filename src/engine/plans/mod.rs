@@ -72,6 +72,15 @@ pub fn find(session: &Session, wanted: &PlanRef) -> Result<PlanDocument> {
     })
 }
 
+/// Like [`find`], with any edit of its mirror taken in, so that what is shown is what would run.
+pub fn find_latest(session: &Session, wanted: &PlanRef) -> Result<PlanDocument> {
+    let mut plan = find(session, wanted)?;
+    if let Err(error) = take_mirror_edit(session, &mut plan) {
+        session.events.warn(error.to_string());
+    }
+    Ok(plan)
+}
+
 /// Finds a plan to change or run, which only its own workspace may do.
 pub fn find_here(session: &Session, wanted: &PlanRef) -> Result<PlanDocument> {
     let plan = find(session, wanted)?;
@@ -242,5 +251,6 @@ fn save_revision(session: &Session, plan: &mut PlanDocument, source: Source, rea
         [named, read, known].iter().try_for_each(|files| tables.save_fingerprints(plan.id, files))
     })?;
     mirror::write(session, plan, &folder)?;
-    announce(session, plan)
+    // Finding an edit in the mirror of some other plan does not make that plan the session's.
+    if source == Source::Editor && session.plan_id() != Some(plan.id) { Ok(()) } else { announce(session, plan) }
 }

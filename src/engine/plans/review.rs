@@ -85,6 +85,7 @@ fn change_status(session: &Session, task: TaskId, next: impl FnOnce(&PlanTask) -
     if plan.status == PlanStatus::Completed && plan.tasks_done() < plan.tasks.len() {
         plan.set_status(PlanStatus::Approved, now)?;
     }
+    session.project.store.write(|tables| tables.drop_rehearsal(plan.id))?;
     save_statuses(session, &plan)
 }
 

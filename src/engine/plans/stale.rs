@@ -5,7 +5,8 @@ use std::path::{Component, Path};
 use crate::{
     engine::{error::Result, project::Project, turn::Turn},
     plan::{FileScope, PlanDocument},
-    protocol::PlanId,
+    protocol::{AppMode, PlanId},
+    safety::Access,
     store::Tables,
     workspace::{self, ChangeSet},
 };
@@ -51,7 +52,26 @@ pub fn read_in(turn: &Turn) -> Fingerprints {
         let earlier = turn.asked.seen_before.get(&path) == Some(&hash);
         Some(if earlier { fingerprint(root, file) } else { (file.to_owned(), Some(hash.to_string())) })
     });
-    inside.collect()
+    let consulted = turn.asked.consulted.lock();
+    let consulted = consulted.iter().filter_map(|path| path.strip_prefix(root).ok()?.to_str());
+    consulted.map(|file| fingerprint(root, file)).chain(inside).collect()
+}
+
+/// Notes the files that a call of the planner's names, as `grep` with a path or `cat FILE` does.
+pub fn note_reading(turn: &Turn, access: &Access) {
+    let named = match access {
+        _ if turn.mode() != AppMode::Plan => return,
+        Access::Read(path) => vec![path.clone()],
+        Access::Shell { command } => {
+            let words = command.split(|c: char| c.is_whitespace() || "|;&<>()'\"".contains(c)).take(MOST_MATCHES);
+            words
+                .filter(|word| !word.contains(".."))
+                .map(|word| turn.site.root.join(word.trim_start_matches("./")))
+                .collect()
+        }
+        _ => return,
+    };
+    turn.asked.consulted.lock().extend(named.into_iter().filter(|path| path.is_file()));
 }
 
 pub fn changed_files(project: &Project, plan: &PlanDocument) -> Result<Vec<String>> {

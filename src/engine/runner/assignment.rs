@@ -49,10 +49,11 @@ impl Assignment {
     }
 
     /// For the re-check of a task, or with none for the validation, which counts towards the last task. What broke a
-    /// check may be in any task's files, so `scope` is the whole plan's.
+    /// check may be in any task's files, so `scope` is the whole plan's, unless the task itself declared none.
     pub(super) fn of_finale(run: &Arc<Run>, index: Option<usize>, scope: FileScope, brief: String) -> Self {
         let tasks = &run.approved.tasks;
         let (task, index) = (index.map(|index| tasks[index].clone()), index.unwrap_or(tasks.len() - 1));
+        let scope = if task.as_ref().is_some_and(|task| task.files.is_empty()) { FileScope::new(&[]) } else { scope };
         Self { run: run.clone(), task, scope, brief, index, whole_plan: true, halt: Mutex::default() }
     }
 
@@ -94,7 +95,11 @@ impl Assignment {
     }
 
     pub fn halt(&self, halt: Halt) {
-        self.halt.lock().get_or_insert(halt);
+        let mut known = self.halt.lock();
+        // Drift outranks a block: it stops the whole run, where a block lets other tasks go on.
+        if !matches!(*known, Some(Halt::Drift(_))) {
+            *known = Some(halt);
+        }
     }
 
     pub fn is_halted(&self) -> bool {

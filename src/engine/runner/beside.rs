@@ -74,6 +74,7 @@ pub async fn in_copy(turn: &Turn, run: &Arc<Run>, index: usize, landing: &Landin
     }
 
     let _landing = landing.write().await;
+    home.check_interrupt()?;
     let conflicts = shift(&home, &assignment, Place::Aside, Place::Workspace).await?;
     let why = match &run.approved.tasks[index].check {
         _ if !conflicts.is_empty() => format!("its changes conflict with others in {}", text::some_of(&conflicts)),

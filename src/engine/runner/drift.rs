@@ -17,7 +17,7 @@ use crate::{
     },
     plan,
     protocol::{Choice, DriftPolicy, FileDiff, Part, Question, QuestionKind},
-    store::{Step, StepKind},
+    store::{Place, Step, StepKind},
     workspace::Direction,
 };
 
@@ -36,19 +36,18 @@ pub fn subject(assignment: &Assignment) -> String {
 }
 
 fn watched(turn: &Turn) -> Option<&Assignment> {
-    turn.assignment.as_deref().filter(|assignment| !assignment.scope.is_unlimited() && !assignment.is_halted())
+    turn.assignment
+        .as_deref()
+        .filter(|assignment| !assignment.scope.is_unlimited() && !matches!(assignment.halted(), Some(Halt::Drift(_))))
 }
 
 /// A test for whether a path, relative to the workspace, is drift. Edits outside the workspace are the gate's business.
 fn outside(assignment: &Assignment) -> impl Fn(&Path) -> bool {
     let task = assignment.task.as_ref().filter(|_| !assignment.whole_plan).map(|task| task.id);
-    let accepted = assignment.run.ledger.accepted_drift(task);
+    let accepted = assignment.run.ledger.accepted_files(task);
     move |path| {
         let name = path.to_string_lossy();
-        path.is_relative()
-            && !assignment.scope.allows(&name)
-            && !plan::is_cache(&name)
-            && !accepted.iter().any(|file| *file == name)
+        path.is_relative() && !assignment.scope.allows(&name) && !plan::is_cache(&name) && !accepted.contains(&*name)
     }
 }
 
@@ -95,8 +94,12 @@ pub async fn review(turn: &Turn) -> Result<Option<Part>> {
 
     // Merged again, since the files may have changed while the question was open.
     let undo = changes::merge(&turn.site, &steps, Direction::Undo).await?;
-    if !undo.conflicts.is_empty() || !undo.unrestorable.is_empty() {
-        turn.events.warn(format!("Cannot revert {}.", text::some_of(&[undo.conflicts, undo.unrestorable].concat())));
+    let uncertain =
+        steps.iter().filter(|step| step.kind == StepKind::Job).flat_map(|step| changes::file_names(&step.changes));
+    let uncertain = uncertain.map(|file| format!("{file}: changed beside a background job, perhaps by you")).collect();
+    let obstacles = [undo.conflicts, undo.unrestorable, uncertain].concat();
+    if !obstacles.is_empty() {
+        turn.events.warn(format!("Cannot revert {}.", text::some_of(&obstacles)));
         assignment.halt(Halt::Drift(files));
         return Ok(None);
     }
@@ -114,9 +117,13 @@ pub async fn review(turn: &Turn) -> Result<Option<Part>> {
 fn drifted_steps(turn: &Turn, assignment: &Assignment) -> Result<Vec<Step>> {
     let outside = outside(assignment);
     let mut steps = assignment.steps(turn)?;
-    // A task that a revision has removed took its declaration with it.
-    let planned = |step: &Step| step.owner.task.is_none_or(|task| assignment.run.approved.task(task).is_some());
-    steps.retain(|step| step.kind == StepKind::Tool && step.place == turn.site.place && planned(step));
+    // A task that declares no files cannot drift, and one that a revision has removed took its declaration with it.
+    let bound = |id| assignment.run.approved.task(id).is_some_and(|task| !task.files.is_empty());
+    // A copy holds whatever stood in the workspace.
+    let here = |place| place == turn.site.place || place == Place::Workspace;
+    steps.retain(|step| {
+        matches!(step.kind, StepKind::Tool | StepKind::Job) && here(step.place) && step.owner.task.is_none_or(bound)
+    });
     let changes = steps.iter().flat_map(|step| &step.changes.files);
     let files = changes.filter(|change| !change.is_folder() && !change.ignored && outside(&change.path));
     let paths: BTreeSet<PathBuf> = files.flat_map(|change| change.path.ancestors()).map(Path::to_owned).collect();

@@ -29,7 +29,7 @@ struct FinalCheck {
 }
 
 pub async fn recheck(turn: &Turn, run: &Arc<Run>, conversation: &mut Conversation) -> Result<()> {
-    let scope = whole_scope(run);
+    let scope = FileScope::new(&run.approved.tasks.iter().flat_map(|task| task.files.clone()).collect::<Vec<_>>());
     let assign = |task, brief| Assignment::of_finale(run, task, scope.clone(), brief).given_to(turn);
     // Drift may be left from a repair that was stopped, or from a task that was then skipped.
     let (whole, assignment) = assign(None, String::new());
@@ -85,12 +85,6 @@ pub async fn recheck(turn: &Turn, run: &Arc<Run>, conversation: &mut Conversatio
     } else {
         Err(EngineError::Failed(format!("the final checks fail:\n{}", failures.join("\n"))))
     }
-}
-
-fn whole_scope(run: &Run) -> FileScope {
-    let tasks = &run.approved.tasks;
-    let limited = tasks.iter().all(|task| !task.files.is_empty());
-    FileScope::new(&tasks.iter().filter(|_| limited).flat_map(|task| task.files.clone()).collect::<Vec<_>>())
 }
 
 /// A check that several tasks share belongs to the last of them. The one that has just run comes first, while its

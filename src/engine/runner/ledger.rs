@@ -1,6 +1,9 @@
 //! How far a run has come. Each change is stored before it is announced; a rehearsal's are only announced.
 
-use std::{collections::HashMap, sync::Arc};
+use std::{
+    collections::{HashMap, HashSet},
+    sync::Arc,
+};
 
 use chrono::Utc;
 use parking_lot::Mutex;
@@ -44,13 +47,17 @@ impl Ledger {
         change(self.runs.lock().entry(task).or_insert_with(|| TaskRun::new(task)))
     }
 
-    /// The undeclared files that the user has let a task change; with none, any task.
-    pub fn accepted_drift(&self, task: Option<TaskId>) -> Vec<String> {
+    /// The undeclared files that the user has let a task change. With no task: that any task has been let change, or
+    /// that a completed one did change.
+    pub fn accepted_files(&self, task: Option<TaskId>) -> HashSet<String> {
         let runs = self.runs.lock();
-        match task {
-            Some(task) => runs.get(&task).map(|run| run.drift.clone()).unwrap_or_default(),
-            None => runs.values().flat_map(|run| run.drift.clone()).collect(),
+        if let Some(task) = task {
+            return runs.get(&task).into_iter().flat_map(|run| run.drift.clone()).collect();
         }
+        let plan = self.plan.lock();
+        let completed = plan.tasks.iter().filter(|task| task.status == TaskStatus::Completed);
+        let changed = completed.filter_map(|task| runs.get(&task.id)).flat_map(|run| &run.files);
+        runs.values().flat_map(|run| &run.drift).chain(changed).cloned().collect()
     }
 
     pub fn set(

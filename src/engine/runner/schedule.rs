@@ -99,7 +99,8 @@ impl<'a> Schedule<'a> {
         }
         // What a task installs goes into ignored folders, which are not merged back from a copy.
         let scope = |task: &crate::plan::PlanTask| {
-            (jobs > 1 && !task.network && !task.files.is_empty()).then(|| FileScope::new(&task.files))
+            (jobs > 1 && !task.network && !task.files.is_empty() && turn.site.can_carry(task))
+                .then(|| FileScope::new(&task.files))
         };
         Self { turn, run, graph, order, scopes: plan.tasks.iter().map(scope).collect(), jobs }
     }

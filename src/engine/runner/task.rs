@@ -38,8 +38,9 @@ async fn attempts(turn: &Turn, assignment: &Assignment, conversation: &mut Conve
     if let Some(end) = halted(assignment)? {
         return Ok(end);
     }
+    // Only the first baseline counts: a later one would see what the task itself has broken.
     if let Some(command) = &task.check
-        && assignment.record(|run| run.baseline != Some(false))
+        && assignment.record(|run| run.baseline.is_none())
     {
         let baseline = match check(turn, assignment, command, CheckPhase::Baseline).await? {
             Verdict::Passed(_) => Some(true),

@@ -66,6 +66,7 @@ impl Tool for Agent {
         let Arguments { kind, prompt } = parse_arguments(arguments)?;
         let title = format!("{} agent: {}", format!("{kind:?}").to_lowercase(), text::headline(&prompt, 70));
         let mut turn = self.parent.branch(Role::Agent(kind)).asking(&prompt);
+        turn.kit = turn.kit.with_own_shell(&turn.session.project);
         // What the planner's researchers read is what the plan rests on, so they share its record. One that edits
         // must not vouch for files that its parent has not seen.
         if self.parent.mode() == AppMode::Chat {
@@ -76,6 +77,7 @@ impl Tool for Agent {
             let mut conversation = Conversation::default();
             conversation.push(&turn, Message::user(vec![Part::text(prompt)]))?;
             let report = converse(&turn, &mut conversation).await;
+            turn.kit.shell.end_jobs(&turn.site.root).await;
             turn.recorder.settle(&turn).await?;
             let calls = conversation.messages().iter().flat_map(|message| message.calls()).count();
             Ok(Output::new(report?, text::count(calls, "call")))

@@ -7,7 +7,7 @@ use futures::{StreamExt, future::BoxFuture, stream};
 use super::{Conversation, Turn};
 use crate::{
     config,
-    engine::{error::Result, runner::drift, tools::AGENT},
+    engine::{error::Result, plans::stale, runner::drift, tools::AGENT},
     protocol::{EventKind, Message, Part, ToolCall, ToolDisplay, ToolResult, ToolStatus},
     safety::Access,
     tools::{
@@ -30,6 +30,12 @@ pub async fn run_batch(
     let edits = calls.iter().zip(&prepared).filter_map(|(call, pending)| edited_file(call, pending));
     let withheld = drift::before_edits(turn, edits.map(Path::to_owned).collect()).await?;
     let instructions = instructions(turn, conversation, &prepared);
+    prepared.iter().filter_map(PendingCall::access).for_each(|access| stale::note_reading(turn, access));
+
+    // A sub-agent records its own changes, which must not be counted again as a background job's.
+    if calls.iter().any(|call| call.name == AGENT) {
+        turn.recorder.settle(turn).await?;
+    }
 
     let mut parts = Vec::new();
     let mut beside: Vec<BoxFuture<'_, ToolResult>> = Vec::new();
@@ -55,6 +61,7 @@ pub async fn run_batch(
     parts.extend(reviewed.as_ref().ok().and_then(Clone::clone));
     parts.extend(instructions);
     let results = conversation.push(turn, Message::user(parts))?;
+    turn.recorder.watch_jobs(turn).await?;
     reviewed.map(|_| results)
 }
 

@@ -81,20 +81,23 @@ pub async fn expand(turn: &Turn, text: &str) -> Vec<Part> {
 fn mentioned_files(turn: &Turn, text: &str) -> Vec<PathBuf> {
     let (context, home) = (turn.context(), &turn.session.project.options.home);
     let existing = |name: &str| {
+        // A sentence may go on after it, or a line number.
         let bare = name.trim_end_matches(['.', ',', ';', ':', '!', '?', ')']);
-        let names = [name, bare].into_iter().filter(|name| !name.is_empty());
+        let first = name.split([':', '#', '。', '，', '、', '；', '：', '！', '？', '）']).next().unwrap_or(name);
+        let names = [name, bare, first].into_iter().filter(|name| !name.is_empty());
         names.map(|name| context.locate(&home.expand(Path::new(name)))).find(|path| path.exists())
     };
     let mut files = Vec::new();
     for line in text.lines() {
         for (at, _) in line.match_indices('@') {
-            if line[..at].chars().next_back().is_none_or(|before| before.is_whitespace() || before == '(') {
+            if line[..at].chars().next_back().is_none_or(|before| !before.is_ascii_graphic() || before == '(') {
                 let rest = &line[at + 1..];
                 let name = match rest.strip_prefix('"') {
                     Some(quoted) => quoted.split('"').next(),
                     None => rest.split(char::is_whitespace).next(),
                 };
-                files.extend(name.and_then(existing));
+                let escaped = || shlex::Shlex::new(rest).next().filter(|_| rest.contains("\\ "));
+                files.extend(name.and_then(existing).or_else(|| existing(&escaped()?)));
             }
         }
         let lower = line.to_lowercase();

@@ -11,6 +11,7 @@ mod reply;
 
 use std::{collections::HashMap, path::PathBuf, sync::Arc};
 
+use parking_lot::Mutex;
 use tokio_util::sync::CancellationToken;
 
 pub use self::{compaction::compact_now, conversation::Conversation, converse::converse};
@@ -56,6 +57,8 @@ pub struct Asked {
     pub request: String,
     /// The files that had been read before it.
     pub seen_before: HashMap<PathBuf, blake3::Hash>,
+    /// The files that the planner has named in a search or a command.
+    pub consulted: Mutex<Vec<PathBuf>>,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -87,7 +90,8 @@ impl Turn {
     }
 
     pub fn asking(&self, request: &str) -> Self {
-        let asked = Asked { request: request.into(), seen_before: self.seen.all().into_iter().collect() };
+        let asked =
+            Asked { request: request.into(), seen_before: self.seen.all().into_iter().collect(), ..Asked::default() };
         Self { asked: Arc::new(asked), ..self.clone() }
     }
 

@@ -47,7 +47,8 @@ impl Docs {
     pub fn new() -> Self {
         Self(ToolSpec {
             name: "docs".into(),
-            description: "Read planwright's own manual. Give a page, or words to find; neither lists the pages.".into(),
+            description:
+                "Read planwright's own manual. `page` is a page's name or words to find; omit it for the list.".into(),
             parameters: json!({"type": "object", "properties": {"page": {"type": "string"}}}),
         })
     }

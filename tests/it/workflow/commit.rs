@@ -49,3 +49,16 @@ fn outside_git_it_says_so() {
     let project = Project::new();
     project.run(&["plan", "commit", &project.import(&plan(&["Think"]))]).expect(1).says("not a git repository");
 }
+
+#[test]
+fn it_never_ends_a_merge_or_swallows_a_nested_repository() {
+    let model = worker(|_| bash("touch inner/file"));
+    let project = Project::with(&model);
+    project.commit_all().git(&["init", "-q", "inner"]);
+    let id = project.import(&plan(&["Add a file"]));
+    project.run(&["plan", "run", &id]).expect(0);
+    project.run(&["plan", "commit", &id]).expect(1).says("inner, which is a repository of its own");
+    project.write(".git/MERGE_HEAD", project.git(&["rev-parse", "HEAD"]));
+    project.run(&["plan", "commit", &id]).expect(1).says("a merge is in progress");
+    assert_eq!(project.git(&["log", "--format=%s"]), "Start\n");
+}

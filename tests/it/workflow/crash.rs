@@ -88,7 +88,7 @@ fn so_does_one_killed_while_it_merges_copies() {
 }
 
 #[test]
-fn a_killed_undo_is_finished_or_never_began() {
+fn a_killed_undo_is_whole_or_taken_back() {
     let model = builder();
     let project = Project::with(&model);
     let id = project.import(&parts());

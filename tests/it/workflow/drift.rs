@@ -4,7 +4,7 @@ use planwright::protocol::{Command, Outcome, PlanRef, RunOptions};
 use serde_json::json;
 
 use super::{plan, worker};
-use crate::support::{Engine, Model, Project, Reply, bash, write};
+use crate::support::{Engine, Hold, Model, Project, Ran, Reply, bash, call, say, write};
 
 const CHEAT: &str = "echo 'exit 0' > test.sh; mkdir extra; touch extra/new";
 
@@ -92,4 +92,44 @@ fn one_question_covers_a_batch_and_a_folder_covers_the_rest() {
     assert_eq!(engine.answer("Allow docs").subject, "docs/a.md\ndocs/b.md");
     assert_eq!(engine.finished(), Outcome::Done);
     assert!(project.has("docs/b.md") && project.has("docs/c.md"));
+}
+
+#[test]
+fn drift_is_not_forgiven_by_a_block_or_a_rehearsal() {
+    let (_model, project, id) = cheating(bash(CHEAT).call("report_blocked", json!({ "reason": "stuck" })));
+    project.run(&["plan", "run", &id]).expect(3).says("went outside its files");
+    project.run(&["plan", "run", &id, "--rehearse"]).expect(3).says("went outside its files");
+}
+
+#[test]
+fn a_final_repair_keeps_to_the_plans_files_though_one_task_declared_none() {
+    let model = Model::scripted([
+        write("a", ""),
+        say("Done."),
+        bash("rm a; touch notes"),
+        say("Done."),
+        bash("touch notes; echo true > test.sh"),
+    ]);
+    let project = Project::with(&model);
+    project.write("test.sh", "test -f a\n");
+    let id = project.import(&plan(&["Make a ;; Files: `a` ;; Check: `sh test.sh`", "Tidy up"]));
+    for _ in 0..2 {
+        project.run(&["plan", "run", &id]).expect(3).says("outside its files, to test.sh.");
+    }
+}
+
+#[test]
+fn a_save_beside_a_background_job_is_never_reverted() {
+    let hold = Hold::default();
+    let job = call("bash", json!({ "command": "touch out; sleep 600", "background": true }));
+    let model = Model::scripted([job, Reply::default().hold(&hold).say("Done.")]);
+    let project = Project::with(&model);
+    let id = project.import(&plan(&["Serve ;; Files: `out`"]));
+    let child = project.spawn(&["plan", "run", &id, "--on-drift", "revert"]);
+    hold.wait_until_reached();
+    project.write("mine", "mine");
+    hold.release();
+    Ran::from(child.wait_with_output().unwrap()).expect(3).says("Cannot revert mine");
+    project.run(&["plan", "undo", &id]).expect(0).prints("Not restored: mine");
+    assert!(project.has("mine") && !project.has("out"));
 }

@@ -70,16 +70,19 @@ fn a_home_that_cannot_be_made_is_named() {
 }
 
 /// A limit on the size of files stands in for a full disk, which would need a mount.
+fn with_small_disk(project: &Project, kibibytes: u32, arguments: &[&str]) -> Ran {
+    let script = format!("trap '' XFSZ; ulimit -f {kibibytes}; exec \"$@\"");
+    let mut limited = project.program("bash");
+    limited.args(["-c", &script, "bash", Project::BINARY]).args(project.model_arguments()).args(arguments);
+    limited.output().unwrap().into()
+}
+
 #[test]
 fn when_the_disk_is_full_what_was_saved_stays() {
     let model = Model::answering(|_| say(&"A long answer. ".repeat(100_000)));
     let project = Project::with(&model);
     let id = project.import(&two_files());
-    let mut limited = project.program("bash");
-    limited
-        .args(["-c", "trap '' XFSZ; ulimit -f 600; exec \"$@\"", "bash", Project::BINARY])
-        .args(project.model_arguments());
-    Ran::from(limited.arg("the question").output().unwrap()).expect(1).says("full");
+    with_small_disk(&project, 600, &["the question"]).expect(1).says("full");
     assert_eq!(project.tasks(&id, "title"), ["Write a", "Write b"]);
     project.run(&["sessions"]).expect(0).prints("the question");
 }
@@ -100,4 +103,41 @@ fn a_workspace_that_vanishes_mid_run_stops_it_and_is_not_made_again() {
     Ran::from(child.wait_with_output().unwrap()).expect(1).says("is gone");
     fs::rename(project.user.join("moved"), &project.root).unwrap();
     assert_eq!(project.tasks(&id, "status"), ["Pending", "Pending"]);
+}
+
+#[test]
+fn an_undo_that_cannot_be_written_has_not_happened() {
+    let model = worker(|_| bash("rm big; touch small"));
+    let project = Project::with(&model);
+    project.write("big", "x".repeat(3 << 20));
+    let id = project.import(&super::plan(&["Delete it"]));
+    project.run(&["plan", "run", &id]).expect(0);
+    with_small_disk(&project, 2_000, &["plan", "undo", &id]).expect(1).says("big");
+    assert_eq!((project.has("small"), project.plan(&id)["status"].as_str()), (true, Some("Completed")));
+    project.run(&["plan", "undo", &id]).expect(0);
+    assert_eq!((project.read("big").len(), project.has("small")), (3 << 20, false));
+}
+
+#[test]
+fn a_moved_projects_session_can_be_resumed() {
+    let model = Model::answering(|_| say("Fine."));
+    let mut project = Project::with(&model);
+    let id = project.run(&["--json", "first words"]).expect(0).events("finished")[0]["session"].clone();
+    let moved = project.root.with_file_name("moved");
+    fs::rename(std::mem::replace(&mut project.root, moved.clone()), moved).unwrap();
+    project.run(&["--resume", id.as_str().unwrap(), "second words"]).expect(0);
+    project.run(&["--continue", "third words"]).expect(0);
+    assert!(model.last_request().text().contains("first words"));
+}
+
+#[test]
+fn a_long_answer_gets_through_a_pipe_that_does_not_block() {
+    let model = Model::answering(|_| say(&"word ".repeat(200_000)));
+    let project = Project::with(&model);
+    let (reader, writer) = std::io::pipe().unwrap();
+    rustix::io::ioctl_fionbio(&writer, true).unwrap();
+    let mut child = project.command(&["talk"]).stdout(writer).spawn().unwrap();
+    crate::support::wait_until("the pipe is full", || rustix::io::ioctl_fionread(&reader).unwrap() >= 16_384);
+    assert_eq!(std::io::read_to_string(reader).unwrap().len(), 1_000_000);
+    assert!(child.wait().unwrap().success());
 }

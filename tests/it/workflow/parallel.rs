@@ -164,3 +164,28 @@ fn a_rehearsal_cannot_reach_the_workspace_and_can_be_dropped() {
     project.use_model(&model);
     project.run(&["plan", "run", &id]).expect(0).prints("2 proved");
 }
+
+#[test]
+fn work_in_an_ignored_folder_is_done_in_the_workspace_or_not_at_all() {
+    let model = worker(|task| bash(if task == 1 { "mkdir -p out; touch out/app" } else { "touch notes" }));
+    let project = Project::with(&model);
+    project.write(".gitignore", "out/\n").commit_all();
+    let id = project.import(&plan(&["Build ;; Files: `out/app`", "Note ;; Depends on: none ;; Files: `notes`"]));
+    project.run(&["plan", "run", &id, "--rehearse"]).expect(0);
+    project.run(&["plan", "apply", &id]).expect(0).says("Task 1 works in an ignored folder");
+    assert_eq!(project.tasks(&id, "status"), ["Pending", "Completed"]);
+    project.run(&["plan", "undo", &id]).expect(0);
+    project.run(&["plan", "run", &id, "--jobs", "2"]).expect(0);
+    assert!(project.has("out/app"));
+}
+
+#[test]
+fn an_undo_drops_the_rehearsal_that_built_on_it() {
+    let model = writes_both();
+    let project = Project::with(&model);
+    let id = project.import(&two_files());
+    project.run(&["plan", "run", &id, "--step"]).expect(3);
+    project.run(&["plan", "run", &id, "--rehearse"]).expect(0);
+    project.run(&["plan", "undo", &id]).expect(0);
+    project.run(&["plan", "apply", &id]).expect(1).says("no rehearsal");
+}

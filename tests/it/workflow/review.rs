@@ -162,17 +162,21 @@ fn an_approval_names_one_revision() {
 
 #[test]
 fn a_change_to_a_file_that_the_plan_read_or_names_makes_it_stale() {
-    let mut replies = vec![call("read_file", json!({ "path": "notes.md" })), tagged(&two_files())].into_iter();
+    let mut replies = vec![
+        call("read_file", json!({ "path": "notes.md" })).call("bash", json!({ "command": "cat ./more.md|wc" })),
+        tagged(&two_files()),
+    ]
+    .into_iter();
     let model = Model::answering(move |_| replies.next().unwrap());
     let mut project = Project::with(&model);
-    project.write("notes.md", "old").write("other.md", "old");
+    project.write("more.md", "old").write("notes.md", "old").write("other.md", "old");
     let id = saved_id(&project.run(&["--plan-mode", "greet"]).expect(0));
-    project.write("notes.md", "new").write("other.md", "new").write("b.txt", "mine");
+    project.write("more.md", "new").write("notes.md", "new").write("other.md", "new").write("b.txt", "mine");
 
     let model = writes_both();
     project.use_model(&model);
     project.run(&["plan", "show", &id]).prints("stale: b.txt");
-    project.run(&["plan", "run", &id]).expect(3).says("stale: b.txt, notes.md changed");
+    project.run(&["plan", "run", &id]).expect(3).says("stale: b.txt, more.md, notes.md changed");
     assert!(model.requests().is_empty());
     project.run(&["plan", "run", &id, "--allow-stale"]).expect(0);
 }
@@ -249,4 +253,24 @@ fn a_plan_belongs_to_its_workspace() {
     elsewhere(&["plan", "undo", &id]).expect(2).says("belongs to");
     elsewhere(&["plan", "show", &id[..6]]).expect(0);
     assert_eq!(elsewhere(&["plan", "list", "--json"]).json(), json!([]));
+}
+
+#[test]
+fn a_deleted_mirror_is_not_taken_over_by_another_workspaces_plan() {
+    let mut project = Project::new();
+    let id = project.import(&two_files());
+    let name = project.plan(&id)["name"].clone();
+    fs::remove_file(project.home.join(format!("plans/{}.md", name.as_str().unwrap()))).unwrap();
+    project.root = project.user.clone();
+    assert_ne!(project.plan(&project.import(&two_files()))["name"], name);
+}
+
+#[test]
+fn what_is_shown_is_the_edited_mirror_and_plan_mode_runs_nothing() {
+    let project = Project::new();
+    let id = project.import(&two_files());
+    let mirror = project.home.join(format!("plans/{}.md", project.plan(&id)["name"].as_str().unwrap()));
+    fs::write(mirror, two_files().replace("Write b", "Write bee")).unwrap();
+    assert_eq!(project.tasks(&id, "title"), ["Write a", "Write bee"]);
+    project.run(&["--plan-mode", "plan", "run", &id]).expect(2).says("leave out --plan-mode");
 }

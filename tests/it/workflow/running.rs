@@ -247,3 +247,27 @@ fn hooks_follow_a_plan_and_can_deny_its_approval() {
     project.run(&["plan", "run", "greet the world"]).expect(0);
     assert_eq!(project.read("log"), "task 1\noutcome\":\"done\n");
 }
+
+#[test]
+fn mending_its_own_damage_proves_nothing() {
+    let mut tries = 0;
+    let model = worker(move |_| {
+        tries += 1;
+        bash(if tries == 1 { "rm a" } else { "touch a" })
+    });
+    let project = Project::with(&model);
+    let id = project.write("a", "").import(&plan(&["Keep a ;; Check: `test -f a`"]));
+    project.run(&["plan", "run", &id]).expect(1);
+    project.run(&["plan", "run", &id]).expect(0).prints("1 passed");
+}
+
+#[test]
+fn half_a_revision_does_not_replace_a_plan_that_has_run() {
+    let half = say("<plan>\n# Greet the world\n\n## Tasks\n\n### 1. Oth").cut_off();
+    let model = Model::scripted([write("a.txt", "alpha"), say("Done."), half]);
+    let project = Project::with(&model);
+    let id = project.import(&two_files());
+    project.run(&["plan", "run", &id, "--step"]).expect(3);
+    project.run(&["plan", "revise", &id]).expect(1).says("cut off");
+    assert_eq!(project.tasks(&id, "status"), ["Completed", "Pending"]);
+}

@@ -104,3 +104,14 @@ fn a_chat_turn_is_previewed_undone_and_redone() {
     undone(&mut engine, Command::Redo { scope: Scope::LastTurn });
     assert!(!project.has("first") && project.has("second"));
 }
+
+#[test]
+fn a_declared_file_in_an_ignored_folder_is_undone() {
+    let model = worker(|_| bash("echo new > out/app; touch notes"));
+    let project = Project::with(&model);
+    project.write(".gitignore", "out/\n").write("out/app", "old\n").commit_all();
+    let id = project.import(&plan(&["Build ;; Files: `out/app`, `notes`"]));
+    project.run(&["plan", "run", &id]).expect(0);
+    project.run(&["plan", "undo", &id]).expect(0);
+    assert_eq!((project.read("out/app").as_str(), project.has("notes")), ("old\n", false));
+}
