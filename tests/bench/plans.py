@@ -40,7 +40,7 @@ def run(binary: Path) -> None:
         runs = {tasks: median(partial(streamed, binary, tasks, revised), 3) for tasks in (20, 200, 2000)}
         for tasks, measured in runs.items():
             growth = f" ({measured.cpu / runs[tasks // 10].cpu:.1f} times the CPU)" if tasks // 10 in runs else ""
-            report(f"{name} a plan of {tasks} tasks", measured + growth)
+            report(f"{name} a plan of {tasks} tasks", f"{measured}{growth}")
 
     for tasks in (50, 500, 2000, 5000):
         with project(binary) as work:

@@ -8,6 +8,7 @@ import random
 import re
 import statistics
 from collections.abc import Callable, Sequence
+from itertools import pairwise
 from pathlib import Path
 
 from harness import Project, Reply, Request, median, project, report
@@ -44,7 +45,7 @@ def _repeated_share(requests: Sequence[Request]) -> float:
         return json.dumps([body["tools"], body["messages"]])
 
     prompts = [prompt(request) for request in requests]
-    return sum(len(os.path.commonprefix(pair)) for pair in zip(prompts, prompts[1:])) / sum(map(len, prompts[1:]))
+    return sum(len(os.path.commonprefix(pair)) for pair in pairwise(prompts)) / sum(map(len, prompts[1:]))
 
 
 def _one_shots(here: Project) -> None:
