@@ -15,6 +15,7 @@ const GO_ON: &str = "Continue.";
 const UNANSWERED: &str = "This call was interrupted and has no result. It may or may not have taken effect.";
 const NO_OUTPUT: &str = "(no output)";
 const NO_IMAGES: &str = "[An image is left out here, because this model cannot see images.]";
+const REFUSED_IMAGE: &str = "[An image is left out here, because the server refused it or one sent with it.]";
 /// The field of a reasoning part's opaque data that holds the fingerprint of all that came before it.
 pub(super) const PREFIX: &str = "prefix";
 
@@ -117,6 +118,14 @@ impl<'a> History<'a> {
         self.turns.iter().any(|turn| matches!(turn, Turn::User(turn) if turn.images().next().is_some()))
     }
 
+    pub fn image_keys(&self) -> Vec<(usize, blake3::Hash)> {
+        let of_turn = |(index, turn): (usize, &Turn<'a>)| match turn {
+            Turn::User(turn) => turn.images().map(|image| image_key(index, image)).collect(),
+            Turn::Assistant(_) => Vec::new(),
+        };
+        self.turns.iter().enumerate().flat_map(of_turn).collect()
+    }
+
     pub fn reasoning(&self) -> impl Iterator<Item = &'a Value> {
         let replies =
             self.turns.iter().filter_map(|turn| if let Turn::Assistant(said) = turn { Some(said) } else { None });
@@ -131,6 +140,11 @@ pub(super) fn digest(opaque: &Value) -> u64 {
     let mut fingerprint = Fingerprint::default();
     fingerprint.add_text(&opaque.to_string());
     fingerprint.0
+}
+
+/// Identifies an image in its turn, so that it gets another chance if it is attached again.
+fn image_key(turn: usize, image: &Image) -> (usize, blake3::Hash) {
+    (turn, blake3::hash(image.data.as_bytes()))
 }
 
 /// The tool names that every vendor accepts.
@@ -183,19 +197,28 @@ impl<'a> Repair<'a, '_> {
     }
 
     fn add_image(&mut self, image: &'a Image) {
-        if self.profile.traits.images {
-            self.user.content.push(Content::Image(image));
-        } else {
-            self.add_text(NO_IMAGES);
+        match self.stand_in(image) {
+            Some(text) => self.add_text(text),
+            None => self.user.content.push(Content::Image(image)),
         }
+    }
+
+    /// What is said in place of an image that cannot be sent.
+    fn stand_in(&self, image: &Image) -> Option<&'static str> {
+        let void = &self.profile.void_images;
+        if !self.profile.traits.images {
+            return Some(NO_IMAGES);
+        }
+        (!void.is_empty() && void.contains(&image_key(self.turns.len(), image))).then_some(REFUSED_IMAGE)
     }
 
     fn add_result(&mut self, result: &'a ToolResult) {
         let text = if is_blank(&result.content) { NO_OUTPUT } else { &result.content };
+        let sends_images = result.images.iter().all(|image| self.stand_in(image).is_none());
         let is_its = |place: &&mut Outcome| !place.answered && place.call.stored_id == result.call_id.0;
         if let Some(place) = self.user.results.iter_mut().find(is_its) {
             (place.text, place.failed, place.answered) = (text, result.status != ToolStatus::Ok, true);
-            if self.profile.traits.images {
+            if sends_images {
                 place.images = &result.images;
                 return;
             }

@@ -15,7 +15,7 @@ use super::{
     reply::Reply,
     request::OnDelta,
     retry::{self, Pace, Sent},
-    wire::{Api, Frames, Outgoing},
+    wire::{Api, Frames, Outgoing, Surrogates},
 };
 use crate::protocol::ToolSpec;
 
@@ -165,14 +165,15 @@ impl Model {
     ) -> Result<Completion, Fault> {
         let mut reply = Reply::new(on_delta);
         let mut decoder = self.api.wire.decoder(history.fingerprint);
-        let mut frames = Frames::new(self.api.framing);
+        let (mut frames, mut surrogates) = (Frames::new(self.api.framing), Surrogates::default());
         loop {
             let chunk = match self.patiently(response.chunk()).await {
                 // All that can follow the reason for stopping is the usage.
                 Err(_) if reply.stop.is_some() => None,
                 chunk => chunk?,
             };
-            let mut decode = |event: &str| if reply.ended { Ok(()) } else { decoder.decode(event, &mut reply) };
+            let mut decode =
+                |event: &str| if reply.ended { Ok(()) } else { decoder.decode(&surrogates.mend(event), &mut reply) };
             let Some(chunk) = chunk else {
                 let rest = frames.finish(&mut decode);
                 // A last event that is cut short does not undo a reply that was whole before it.

@@ -94,6 +94,8 @@ pub(super) struct Profile {
     pub knows_limits: bool,
     /// Signed reasoning that the server no longer takes back, by `history::digest`.
     pub void_reasoning: HashSet<u64>,
+    /// Images of a request that was refused for one of them, by `history::image_key`.
+    pub void_images: HashSet<(usize, blake3::Hash)>,
     output_cap: u64,
     /// How far the window may grow, where each request chooses its own and the user has chosen none.
     largest_window: Option<u64>,
@@ -134,6 +136,7 @@ impl Profile {
             quirks: preset.quirks,
             knows_limits: false,
             void_reasoning: HashSet::new(),
+            void_images: HashSet::new(),
             output_cap,
             largest_window: (preset.format == Format::Ollama && window.is_none()).then_some(u64::MAX),
         };

@@ -151,9 +151,28 @@ const REMEDIES: &[(&[&str], Remedy)] = &[
         sent.has_effort && change(&mut traits.least, "low") | change(&mut traits.most, "high")
             || (sent.has_effort || traits.thinking == Thinking::Levels) && change(&mut traits.thinking, Thinking::Never)
     }),
+    (BLIND, |profile, sent, _| sent.history.has_images() && change(&mut profile.traits.images, false)),
     (&["image", "vision", "multimodal"], |profile, sent, _| {
-        sent.history.has_images() && change(&mut profile.traits.images, false)
+        profile.void_images.extend(sent.history.image_keys());
+        sent.history.has_images()
     }),
+];
+
+/// Words for a model that takes no images at all. "Unsupported image" is not among them: that is said of one bad file.
+const BLIND: &[&str] = &[
+    "support image input",
+    "support images",
+    "support vision",
+    "support multimodal",
+    "image input is not supported",
+    "image inputs are not supported",
+    "images are not supported",
+    "vision is not",
+    "not a vision",
+    "not a multimodal",
+    "image_url is only supported",
+    "unknown variant `image_url`",
+    "required for image input",
 ];
 
 fn change<T: PartialEq + Copy>(setting: &mut T, value: T) -> bool {

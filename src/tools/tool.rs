@@ -27,6 +27,11 @@ pub trait Tool: Send + Sync {
     /// Reads the arguments and says what the call would do. It changes nothing: the gate has not spoken yet.
     fn prepare(&self, arguments: &Value, context: &ToolExecutionContext) -> Result<Prepared, ToolError>;
 
+    /// Whether the spec lists all that the tool reads. The registry then fits a call's arguments to it, and refuses others.
+    fn keeps_to_spec(&self) -> bool {
+        false
+    }
+
     /// For a tool that only passes a call on: the name and arguments of the tool that it stands for. The registry
     /// gates and runs that one.
     fn stands_for(&self, _arguments: &Value) -> Option<(String, Value)> {

@@ -9,12 +9,14 @@ mod frames;
 mod gemini;
 mod ollama;
 mod responses;
+mod surrogates;
 
 use std::{borrow::Cow, fmt};
 
 pub(super) use frames::{Frames, Framing};
 use serde::{Deserialize, Serialize, Serializer};
 use serde_json::Value;
+pub(super) use surrogates::Surrogates;
 
 use super::{
     Request,

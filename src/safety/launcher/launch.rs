@@ -130,7 +130,7 @@ impl Launch {
         // The model is told to use `$TMPDIR`, so it is set with no sandbox too: unset, `$TMPDIR/*` would be `/*`.
         let temp = self.confined.as_ref().map(|_| temp());
         if let Some(temp) = &temp {
-            variables.insert("TMPDIR".into(), temp.as_ref().map_or_else(|_| std::env::temp_dir(), Clone::clone).into());
+            variables.insert("TMPDIR".into(), temp.as_ref().map_or_else(|_| super::temp_root(), Clone::clone).into());
         }
         variables.insert("PWD".into(), folder.clone().into());
         variables.extend(self.variables);

@@ -74,6 +74,11 @@ impl Launcher {
     }
 }
 
+/// Where temp folders are made. An empty or relative `TMPDIR` counts as unset.
+pub fn temp_root() -> PathBuf {
+    Some(std::env::temp_dir()).filter(|folder| folder.is_absolute()).unwrap_or_else(|| "/tmp".into())
+}
+
 async fn read_all(stream: Option<impl AsyncRead + Unpin>) -> io::Result<Vec<u8>> {
     let mut bytes = Vec::new();
     if let Some(stream) = stream

@@ -27,6 +27,8 @@ use crate::safety::sandbox::Filter;
 const MAX_IDLE: usize = 4;
 /// A keeper that takes longer to go, for a process stuck in the kernel, is left to finish alone.
 const LAST_WAIT: Duration = Duration::from_secs(2);
+/// Bash takes options such as `errexit` from these, and a command would no longer do what its text says.
+const SHELL_OPTIONS: [&str; 2] = ["SHELLOPTS", "BASHOPTS"];
 
 /// The variables that any launcher hides, for the one child that is started without a launcher at hand.
 static EVER_HIDDEN: Mutex<BTreeSet<String>> = Mutex::new(BTreeSet::new());
@@ -94,7 +96,7 @@ impl Pool {
         // The link still leads to this very program after an upgrade has replaced its file.
         let program = if cfg!(target_os = "linux") { "/proc/self/exe".into() } else { std::env::current_exe()? };
         let mut command = Command::new(program);
-        for name in &self.hidden_variables {
+        for name in self.hidden_variables.iter().map(String::as_str).chain(SHELL_OPTIONS) {
             command.env_remove(name);
         }
         command.arg0(keeper::NAME.to_string_lossy().as_ref()).env(keeper::MARK, "1").envs(launch::unattended());
@@ -136,7 +138,7 @@ impl Pool {
         if let Some(folder) = temp.as_ref().filter(|folder| folder.path().is_dir()) {
             return Ok(folder.path().to_owned());
         }
-        let parent = std::env::temp_dir();
+        let parent = super::temp_root();
         let mut builder = tempfile::Builder::new();
         builder.prefix("planwright-").permissions(Permissions::from_mode(0o700));
         let folder = parent.canonicalize().and_then(|parent| builder.tempdir_in(parent)).map_err(|error| {

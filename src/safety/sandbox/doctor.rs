@@ -144,7 +144,7 @@ struct Bench<'a> {
 
 impl<'a> Bench<'a> {
     fn new(launcher: &'a Launcher, home: &'a Home) -> io::Result<Self> {
-        let folder = tempfile::tempdir()?;
+        let folder = tempfile::tempdir_in(crate::safety::launcher::temp_root())?;
         let workspace = folder.path().canonicalize()?.join("workspace");
         fs::create_dir_all(workspace.join(".git/hooks"))?;
         fs::write(workspace.join("file"), "text")?;

@@ -26,7 +26,6 @@ static WRITING: Mutex<()> = Mutex::new(());
 
 #[derive(Deserialize)]
 struct Place {
-    #[serde(alias = "file_path")]
     path: String,
 }
 
@@ -53,12 +52,9 @@ pub(super) fn prepare_edit(
     context: &ToolExecutionContext,
     bounds: &Bounds,
 ) -> Result<Prepared, ToolError> {
-    // The other names are those that models learned from other assistants.
     #[derive(Deserialize)]
     struct Arguments {
-        #[serde(alias = "old_string", alias = "old_str")]
         old: String,
-        #[serde(alias = "new_string", alias = "new_str")]
         new: String,
     }
     let (Place { path }, Arguments { old, new }) = (parse_arguments(arguments)?, parse_arguments(arguments)?);

@@ -5,13 +5,17 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use globset::{GlobBuilder, GlobSet};
 use ignore::{DirEntry, WalkState};
 use parking_lot::Mutex;
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::{Bounds, blocking, counted, join_within_limit, stop_if_interrupted, target::Target};
+use super::{
+    Bounds, blocking, counted, join_within_limit,
+    names::{Names, parts},
+    stop_if_interrupted,
+    target::Target,
+};
 use crate::{
     safety::{ToolExecutionContext, secrets::is_secret_file},
     tools::{Call, Output, Prepared, ToolError, parse_arguments},
@@ -32,11 +36,7 @@ pub(super) fn prepare(
     bounds: &Bounds,
 ) -> Result<Prepared, ToolError> {
     let Arguments { pattern, path } = parse_arguments(arguments)?;
-    // The folders that a pattern starts with are where the walk starts, and what the gate judges.
-    let fixed = pattern.find(['*', '?', '[', '{', '\\']).unwrap_or(pattern.len());
-    let (folder, rest) = pattern.split_at(pattern[..fixed].rfind('/').map_or(0, |slash| slash + 1));
-    let target = Target::new(&Path::new(&path.unwrap_or_default()).join(folder).to_string_lossy(), context, bounds)?;
-    let names = Names::new(if rest.is_empty() { "**" } else { rest }, folder.is_empty())?;
+    let (target, names) = start_of(&pattern, &path.unwrap_or_default(), context, bounds)?;
     let bounds = bounds.clone();
     Ok(blocking(format!("glob {pattern}"), target.read(), move |call| {
         target.confirm()?;
@@ -64,21 +64,33 @@ pub(super) fn prepare(
     }))
 }
 
-/// A pattern for paths below the start of a search.
-pub(super) struct Names {
-    set: GlobSet,
-    /// How deep a match can lie, if that is bounded.
-    depth: Option<usize>,
-}
-
-impl Names {
-    /// With `anywhere`, a pattern with no slash is about file names at any depth, as in `.gitignore`.
-    pub fn new(pattern: &str, anywhere: bool) -> Result<Self, ToolError> {
-        let pattern = if anywhere && !pattern.contains('/') { &format!("**/{pattern}") } else { pattern };
-        let set = GlobBuilder::new(pattern).literal_separator(true).build().and_then(|glob| GlobSet::new([glob]));
-        let set = set.map_err(|error| ToolError::Failed(format!("Wrong glob pattern: {}.", error.kind())))?;
-        Ok(Self { set, depth: (!pattern.contains("**")).then(|| pattern.split('/').count()) })
+/// The folders that a pattern starts with are where the walk starts, and what the gate judges.
+fn start_of(
+    pattern: &str,
+    path: &str,
+    context: &ToolExecutionContext,
+    bounds: &Bounds,
+) -> Result<(Target, Names), ToolError> {
+    let at = |folder: &Path| Target::new(&folder.to_string_lossy(), context, bounds);
+    let fixed = pattern.find(['*', '?', '[', '{', '\\']).unwrap_or(pattern.len());
+    let (folder, rest) = pattern.split_at(pattern[..fixed].rfind('/').map_or(0, |slash| slash + 1));
+    let (base, mut start) = (at(Path::new(path))?, at(&Path::new(path).join(folder))?);
+    let is_missing = !start.path.exists();
+    if pattern.starts_with('!') || parts(if is_missing { pattern } else { rest }).len() > 1 {
+        let names = Names::new(pattern, true, &base.path, &context.working_directory)?;
+        return Ok((base, names));
     }
+    if is_missing {
+        // The pattern may repeat the path.
+        start = at(Path::new(folder)).ok().filter(|it| it.path.starts_with(&base.path)).unwrap_or(start);
+    }
+    let names = Names::new(
+        if rest.is_empty() { "**" } else { rest },
+        folder.is_empty(),
+        &start.path,
+        &context.working_directory,
+    )?;
+    Ok((start, names))
 }
 
 /// Visits, on all cores, the files and links that a search may see. Each thread gets a visitor of its own.
@@ -97,10 +109,7 @@ pub(super) fn search<Visitor: FnMut(DirEntry) + Send>(
         (!is_allowed && is_secret_file(entry.path(), user.as_deref()))
             || bounds.gate.denies_read(entry.path(), &call.context)
     };
-    let is_wanted = |entry: &DirEntry| {
-        let relative = || entry.path().strip_prefix(&start.path).unwrap_or(entry.path());
-        entry.depth() == 0 || names.is_none_or(|names| names.set.is_match(relative()))
-    };
+    let is_wanted = |entry: &DirEntry| entry.depth() == 0 || names.is_none_or(|names| names.selects(entry.path()));
     let mut walk = walker(&start.path, &call.context.working_directory, &bounds.home);
     walk.max_depth(names.and_then(|names| names.depth)).build_parallel().run(|| {
         let (mut visit, is_secret, is_wanted) = (visitor(), &is_secret, &is_wanted);

@@ -1,6 +1,11 @@
 //! `grep`: lines by regular expression, searched in process and returned in the order of their paths.
 
-use std::{collections::BTreeMap, io, path::PathBuf};
+use std::{
+    collections::BTreeMap,
+    io,
+    path::PathBuf,
+    sync::atomic::{AtomicBool, Ordering::Relaxed},
+};
 
 use bstr::ByteSlice;
 use grep_matcher::Matcher;
@@ -11,12 +16,7 @@ use parking_lot::Mutex;
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::{
-    Bounds, blocking, counted,
-    glob::{Names, search},
-    join_within_limit,
-    target::Target,
-};
+use super::{Bounds, blocking, counted, glob::search, join_within_limit, names::Names, target::Target};
 use crate::{
     safety::ToolExecutionContext,
     tools::{Call, Output, Prepared, ToolError, parse_arguments},
@@ -33,7 +33,6 @@ const MAX_SEARCHED_LINE_BYTES: usize = 16 << 20;
 struct Arguments {
     pattern: String,
     path: Option<String>,
-    #[serde(alias = "include")]
     glob: Option<String>,
     context: Option<usize>,
 }
@@ -59,16 +58,18 @@ fn grep(arguments: &Arguments, target: &Target, bounds: &Bounds, call: &Call) ->
     let matcher = matcher.map_err(|error| {
         ToolError::Failed(format!("{error}\nTo search for a character such as ( itself, put \\ before it."))
     })?;
-    let names =
-        arguments.glob.as_deref().filter(|glob| !glob.is_empty()).map(|glob| Names::new(glob, true)).transpose()?;
+    let glob = arguments.glob.as_deref().filter(|glob| !glob.is_empty());
+    let names = glob.map(|glob| Names::new(glob, true, &target.path, &call.context.working_directory)).transpose()?;
+    let has_files = AtomicBool::new(false);
     let context = arguments.context.unwrap_or(0).min(MAX_CONTEXT);
     let found = Mutex::new(Found::default());
     search(target, names.as_ref(), bounds, call, || {
         let mut builder = SearcherBuilder::new();
         builder.binary_detection(BinaryDetection::quit(0)).heap_limit(Some(MAX_SEARCHED_LINE_BYTES));
         let mut searcher = builder.before_context(context).after_context(context).build();
-        let (matcher, found) = (matcher.clone(), &found);
+        let (matcher, found, has_files) = (matcher.clone(), &found, &has_files);
         move |entry: DirEntry| {
+            has_files.store(true, Relaxed);
             if !entry.file_type().is_some_and(|kind| kind.is_file()) || found.lock().is_past_the_end(&entry) {
                 return;
             }
@@ -89,7 +90,10 @@ fn grep(arguments: &Arguments, target: &Target, bounds: &Bounds, call: &Call) ->
     let texts = lines.iter().take(MAX_LINES).map(|(path, line)| call.context.show(path) + &line.text);
     let (mut text, shown) = join_within_limit(texts);
     let mut summary = counted(lines[..shown].iter().filter(|(_, line)| line.is_match).count(), "match", "matches");
-    if lines.is_empty() {
+    if let Some(glob) = glob.filter(|_| !has_files.into_inner()) {
+        text +=
+            &format!("Nothing was searched: the glob `{glob}` selects no file. Ignored and secret files are left out.");
+    } else if lines.is_empty() {
         text += "No matches. Ignored, binary and secret files are not searched.";
     } else if shown < lines.len() {
         text += "[There is more. Narrow the pattern, the path or the glob.]";

@@ -4,6 +4,7 @@ mod change;
 mod glob;
 mod grep;
 mod list;
+mod names;
 mod notebook;
 mod read;
 mod target;
@@ -138,6 +139,10 @@ struct FileTool {
 impl Tool for FileTool {
     fn spec(&self) -> &ToolSpec {
         &self.spec
+    }
+
+    fn keeps_to_spec(&self) -> bool {
+        true
     }
 
     fn offered(&self, mode: AppMode) -> bool {

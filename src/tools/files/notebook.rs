@@ -18,13 +18,11 @@ const MAX_OUTPUT_BYTES: usize = 2000;
 
 #[derive(Deserialize)]
 struct Arguments {
-    #[serde(alias = "notebook_path")]
     path: String,
     cell: usize,
-    #[serde(alias = "new_source")]
     source: Option<String>,
     action: Option<Action>,
-    #[serde(rename = "type", alias = "cell_type")]
+    #[serde(rename = "type")]
     kind: Option<Kind>,
 }
 

@@ -21,7 +21,6 @@ const LINE_EDGE: usize = 2000;
 
 #[derive(Deserialize)]
 struct Arguments {
-    #[serde(alias = "file_path")]
     path: String,
     offset: Option<usize>,
     limit: Option<usize>,

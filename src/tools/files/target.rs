@@ -36,7 +36,7 @@ impl Target {
         if written.contains('\0') {
             return Err(ToolError::Failed("The path has a zero byte in it.".into()));
         }
-        let located = context.locate(&bounds.home.expand(Path::new(written)));
+        let located = with_real_spaces(context.locate(&bounds.home.expand(Path::new(written))));
         let path = real(&located, follows).map_err(|error| ToolError::Failed(format!("{written}: {error}.")))?;
         let root = &context.working_directory;
         if context.original.is_some() && located.starts_with(root) && !path.starts_with(root) {
@@ -99,4 +99,26 @@ fn real(path: &Path, follows: bool) -> io::Result<PathBuf> {
         (Some(folder), Some(name)) if !follows => Ok(resolve(folder)?.join(name)),
         _ => resolve(path),
     }
+}
+
+/// Models write a plain space for one that only looks like it, as in the name of a macOS screenshot. So a missing name
+/// stands for the one beside it that differs only in the kind of its spaces.
+fn with_real_spaces(path: PathBuf) -> PathBuf {
+    let is_space = |letter: char| letter.is_whitespace() && !letter.is_control();
+    let twin = |missing: &Path| {
+        let name = missing.file_name()?.to_str().filter(|name| name.contains(is_space))?;
+        missing.symlink_metadata().err()?;
+        let wanted = name.replace(is_space, " ");
+        let siblings = missing.parent()?.read_dir().ok()?.flatten();
+        let mut twins =
+            siblings.filter(|it| it.file_name().to_str().is_some_and(|it| it.replace(is_space, " ") == wanted));
+        twins.next().filter(|_| twins.next().is_none()).map(|entry| entry.path())
+    };
+    if !path.to_string_lossy().contains(is_space) {
+        return path;
+    }
+    path.components().fold(PathBuf::new(), |folder, name| {
+        let next = folder.join(name);
+        twin(&next).unwrap_or(next)
+    })
 }

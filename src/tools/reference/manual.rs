@@ -56,13 +56,16 @@ impl Docs {
 
 #[derive(Deserialize)]
 struct Arguments {
-    #[serde(alias = "query", alias = "topic")]
     page: Option<String>,
 }
 
 impl Tool for Docs {
     fn spec(&self) -> &ToolSpec {
         &self.0
+    }
+
+    fn keeps_to_spec(&self) -> bool {
+        true
     }
 
     fn offered(&self, _: AppMode) -> bool {

@@ -44,7 +44,6 @@ impl LoadSkill {
 
 #[derive(Deserialize)]
 struct Arguments {
-    #[serde(alias = "skill")]
     name: String,
     file: Option<PathBuf>,
 }
@@ -52,6 +51,10 @@ struct Arguments {
 impl Tool for LoadSkill {
     fn spec(&self) -> &ToolSpec {
         &self.spec
+    }
+
+    fn keeps_to_spec(&self) -> bool {
+        true
     }
 
     fn offered(&self, _: AppMode) -> bool {

@@ -1,5 +1,6 @@
 //! The tools that a turn has, and the one way to call them: through the gate.
 
+mod arguments;
 mod call;
 mod gate;
 mod question;
@@ -47,11 +48,11 @@ impl ToolRegistry {
         if let Some((name, arguments)) = behind.and_then(|tool| tool.stands_for(&call.arguments)) {
             (call.name, call.arguments) = (name, arguments);
         }
-        let prepared = self.read(&call, context);
+        let prepared = self.read(&mut call, context);
         PendingCall::new(self.gate.clone(), call, prepared)
     }
 
-    fn read(&self, call: &ToolCall, context: &ToolExecutionContext) -> Result<Prepared, ToolError> {
+    fn read(&self, call: &mut ToolCall, context: &ToolExecutionContext) -> Result<Prepared, ToolError> {
         let (name, mode) = (&call.name, context.app_mode);
         if let Some(problem) = &call.broken {
             return Err(ToolError::Failed(format!("This call did not run: {problem}")));
@@ -60,7 +61,8 @@ impl ToolRegistry {
             let known = self.offered(mode).map(|spec| spec.name.as_str()).collect::<Vec<_>>().join(", ");
             return Err(ToolError::Failed(format!("There is no tool named `{name}`. The tools are: {known}.")));
         };
-        tool.prepare(&call.arguments, context).map_err(|error| {
+        let fitted = if tool.keeps_to_spec() { arguments::fit(&mut call.arguments, tool.spec()) } else { Ok(()) };
+        fitted.and_then(|()| tool.prepare(&call.arguments, context)).map_err(|error| {
             // Mending the arguments would not help.
             if mode == AppMode::Plan && !tool.offered(mode) && tool.offered(AppMode::Chat) {
                 let message =

@@ -53,6 +53,10 @@ impl Tool for Bash {
         &self.spec
     }
 
+    fn keeps_to_spec(&self) -> bool {
+        true
+    }
+
     fn offered(&self, _: AppMode) -> bool {
         true
     }

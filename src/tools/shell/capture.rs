@@ -8,6 +8,7 @@ use std::{
     sync::Arc,
 };
 
+use anstream::adapter::strip_str;
 use parking_lot::Mutex;
 
 use crate::{config::Home, protocol::SessionId};
@@ -91,7 +92,7 @@ impl Capture {
             std::mem::replace(self, Self::new(self.files.clone(), self.session));
         let Some(file) = file else {
             head.extend(tail);
-            return String::from_utf8_lossy(&head).into_owned();
+            return readable(&head);
         };
         // A secret that was cut in two would no longer be recognised and masked.
         let tail = &*tail.make_contiguous();
@@ -103,9 +104,16 @@ impl Capture {
             Err(error) => format!("they could not be saved: {error}"),
         };
         let left_out = total - (head.len() + tail.len()) as u64;
-        let (head, tail) = (String::from_utf8_lossy(head), String::from_utf8_lossy(tail));
+        let (head, tail) = (readable(head), readable(tail));
         format!("{}\n[... {left_out} bytes left out; {rest} ...]\n{tail}", head.trim_end_matches('\n'))
     }
+}
+
+/// Text without terminal codes or NULs. Codes are stripped by line, so that one with no end cannot swallow the rest.
+fn readable(bytes: &[u8]) -> String {
+    let text = String::from_utf8_lossy(bytes).replace('\0', "␀");
+    let plain = |line: &str| if line.contains('\x1b') { strip_str(line).to_string() } else { line.to_owned() };
+    text.split('\n').map(plain).collect::<Vec<_>>().join("\n")
 }
 
 fn first_break(bytes: &[u8]) -> Option<usize> {

@@ -190,6 +190,10 @@ impl Tool for JobTool {
         &self.spec
     }
 
+    fn keeps_to_spec(&self) -> bool {
+        true
+    }
+
     fn offered(&self, _: AppMode) -> bool {
         true
     }

@@ -75,6 +75,10 @@ impl Tool for WebFetch {
         &self.spec
     }
 
+    fn keeps_to_spec(&self) -> bool {
+        true
+    }
+
     fn offered(&self, _: AppMode) -> bool {
         true
     }

@@ -92,6 +92,10 @@ impl Tool for WebSearchTool {
         &self.spec
     }
 
+    fn keeps_to_spec(&self) -> bool {
+        true
+    }
+
     fn offered(&self, _: AppMode) -> bool {
         true
     }

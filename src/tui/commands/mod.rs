@@ -14,7 +14,7 @@ pub use review::guard_plan;
 pub use running::{show_undone, start};
 pub use table::GROUPS;
 
-use super::model::Model;
+use super::{composer::command_name, model::Model};
 use crate::{plan::PlanStatus, protocol::Command};
 
 pub struct Spec {
@@ -129,12 +129,11 @@ pub fn run(model: &mut Model, name: &str, argument: &str) {
 pub fn submit(model: &mut Model) {
     let text = model.composer.text();
     let Some(word) = text.split_whitespace().next() else { return };
-    // A message may well begin with a path, such as /etc/hosts.
-    let name = word.strip_prefix('/').filter(|name| !name.contains(['/', '.']));
+    let name = command_name(&text);
     match (name, name.and_then(Spec::named)) {
         (_, Some(spec)) => {
             model.composer.take();
-            spec.run(model, text.trim_start()[word.len()..].trim());
+            spec.run(model, text[word.len()..].trim());
         }
         (Some(name), None) if model.custom_commands.iter().all(|command| command.name != name) => {
             model.flash(format!("There is no command {word}. /help lists them."));
@@ -142,7 +141,7 @@ pub fn submit(model: &mut Model) {
         _ => {
             model.composer.take();
             model.conversation.go_to(None);
-            model.conversation.own_command = word.starts_with('!') && !model.is_busy();
+            model.conversation.own_command = text.starts_with('!') && !model.is_busy();
             model.send(Command::Submit(text.trim_end().to_owned()));
         }
     }

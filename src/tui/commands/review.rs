@@ -30,7 +30,11 @@ pub fn plan(model: &mut Model, argument: &str) {
         }
         _ => {
             model.set_mode(AppMode::Plan);
-            model.send(Command::Submit(argument.into()));
+            model.send(Command::Submit(if argument.starts_with('!') {
+                format!(" {argument}")
+            } else {
+                argument.into()
+            }));
         }
     }
 }

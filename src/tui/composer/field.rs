@@ -49,6 +49,10 @@ impl Field {
         self.area.is_empty()
     }
 
+    pub fn is_at_start(&self) -> bool {
+        matches!(self.area.cursor(), DataCursor(0, 0))
+    }
+
     pub fn insert(&mut self, text: &str) {
         self.area.insert_str(text);
     }

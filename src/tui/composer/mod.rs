@@ -23,20 +23,30 @@ pub struct Composer {
     pub completer: Completer,
     /// Each folded paste: what stands for it in the field, and its text.
     pastes: Vec<(String, String)>,
-    /// How many messages back the one in the field is, and what was being written before.
-    browsing: Option<(usize, String)>,
+    /// How many messages back the one in the field is, and what was being written before, with its `owns_start`.
+    browsing: Option<(usize, String, bool)>,
+    /// The first character did not come from a paste.
+    owns_start: bool,
 }
 
 impl Composer {
     pub fn new(memory: Memory, completer: Completer) -> Self {
-        let mut composer = Self { field: Field::default(), memory, completer, pastes: Vec::new(), browsing: None };
+        let (field, pastes) = (Field::default(), Vec::new());
+        let mut composer = Self { field, memory, completer, pastes, browsing: None, owns_start: false };
         let draft = composer.memory.take_draft();
         composer.set(&draft);
         composer
     }
 
-    /// The whole message, with its pastes unfolded.
+    /// The whole message, with its pastes unfolded. One that only looks like a command starts with a space, so that it
+    /// is still plain text when it comes back from the history, the draft or the queue.
     pub fn text(&self) -> String {
+        let text = self.unfolded();
+        let is_one_visible_line = || !text.trim_end().contains('\n') && text == self.field.text();
+        if !text.starts_with("![") && (self.owns_start || is_one_visible_line()) { text } else { as_plain_text(text) }
+    }
+
+    fn unfolded(&self) -> String {
         let folded = self.field.text();
         let (mut text, mut rest) = (String::new(), folded.as_str());
         let next = |rest: &str| self.pastes.iter().filter_map(|paste| Some((rest.find(&paste.0)?, paste))).min();
@@ -51,7 +61,7 @@ impl Composer {
         let long = text.lines().count() > 25 * LONG_PASTE.0 || text.len() > 10 * LONG_PASTE.1;
         let text = if long { self.fold(text) } else { text.to_owned() };
         self.field.set(&text);
-        self.browsing = None;
+        (self.browsing, self.owns_start) = (None, true);
     }
 
     /// Empties the field, and remembers what it held.
@@ -69,6 +79,7 @@ impl Composer {
         } else {
             dropped_image(text).map_or_else(|| text.to_owned(), |path| mention(&path))
         };
+        self.owns_start &= !self.field.is_at_start();
         self.field.insert(&text);
     }
 
@@ -79,14 +90,18 @@ impl Composer {
     }
 
     pub fn key(&mut self, key: Key) {
+        let (was_at_start, text) = (self.field.is_at_start(), self.field.text());
         let before = self.field.around_cursor().0;
         let paste = self.pastes.iter().find(|(label, _)| before.ends_with(label));
         match (key.plain(), paste) {
             (Some(Code::Backspace), Some((label, _))) => self.field.replace_before(label.len(), ""),
             _ if self.field.key(key) => {}
-            (Some(Code::Up), _) => self.browse(1),
-            (Some(Code::Down), _) => self.browse(-1),
+            (Some(Code::Up), _) => return self.browse(1),
+            (Some(Code::Down), _) => return self.browse(-1),
             _ => {}
+        }
+        if (was_at_start || self.field.is_at_start()) && self.field.text() != text {
+            self.owns_start = matches!(key.plain(), Some(Code::Char(_)));
         }
     }
 
@@ -95,15 +110,27 @@ impl Composer {
     }
 
     fn browse(&mut self, by: isize) {
-        let (back, own) = self.browsing.clone().unwrap_or_else(|| (0, self.field.text()));
+        let (back, own, owns_start) = self.browsing.clone().unwrap_or_else(|| (0, self.field.text(), self.owns_start));
         let Some(back) = back.checked_add_signed(by) else { return };
         if back == 0 {
             self.set(&own);
+            self.owns_start = owns_start;
         } else if let Some(text) = self.memory.history().iter().nth_back(back - 1).cloned() {
             self.set(&text);
-            self.browsing = Some((back, own));
+            self.browsing = Some((back, own, owns_start));
         }
     }
+}
+
+/// The name in `/name arguments`. A message may well begin with a path such as `/etc/hosts`, or with `/** a comment */`.
+pub fn command_name(text: &str) -> Option<&str> {
+    let name = text.strip_prefix('/')?.split(char::is_whitespace).next()?;
+    name.chars().all(|letter| letter.is_alphanumeric() || ":_-".contains(letter)).then_some(name)
+}
+
+/// Nothing that starts with a space is taken for a command, here or by the engine.
+pub fn as_plain_text(text: String) -> String {
+    if text.starts_with('!') || command_name(&text).is_some() { format!(" {text}") } else { text }
 }
 
 /// How a message names a file to attach.

@@ -17,6 +17,18 @@ use tokio::net::unix::pipe::Receiver;
 
 use crate::tui::commands::Key;
 
+/// Terminals send a pasted line end as they send Enter or Ctrl+J, some even in their extended encoding of those keys.
+/// The replacements are made in this order.
+const LINE_ENDS: &[(&str, &str)] = &[
+    ("\x1b[13u", "\r"),
+    ("\x1b[13;1u", "\r"),
+    ("\x1b[27;1;13~", "\r"),
+    ("\x1b[106;5u", "\n"),
+    ("\x1b[27;5;106~", "\n"),
+    ("\r\n", "\n"),
+    ("\r", "\n"),
+];
+
 #[derive(Debug, Clone, PartialEq)]
 pub enum Input {
     Key(Key),
@@ -44,8 +56,9 @@ impl Decoder {
 fn input(event: Event) -> Option<Input> {
     match event {
         Event::Key(event) => key(event).map(Input::Key),
-        // Terminals send a pasted line end as they send Enter.
-        Event::Paste(text) => Some(Input::Paste(text.replace("\r\n", "\n").replace('\r', "\n"))),
+        Event::Paste(text) => {
+            Some(Input::Paste(LINE_ENDS.iter().fold(text, |text, (sent, meant)| text.replace(sent, meant))))
+        }
         Event::Mouse(mouse) => {
             let at = Position::new(mouse.column, mouse.row);
             match mouse.kind {

@@ -103,3 +103,29 @@ fn a_short_list_of_files_keeps_those_near_the_root() {
     assert_eq!(list_files(&desk.root, 10), ["a/b/w", "a/x", "y", "z"]);
     assert_eq!(list_files(&desk.root, 3), ["a/x", "y", "z"]);
 }
+
+#[test]
+fn a_glob_selects_the_same_files_for_both_tools_however_it_is_written() {
+    let desk = Desk::with("mkdir -p 'app/[user-id]' lib; echo x | tee a.txt b.md lib/c.txt 'app/[user-id]/p.tsx'");
+    let page = "app/[user-id]/p.tsx";
+    let cases: [(&str, &str, &[&str]); 10] = [
+        ("", "./*.txt", &["a.txt"]),
+        ("", "!*.txt", &[page, "b.md"]),
+        ("", "*.txt,!lib", &["a.txt"]),
+        ("", "*.txt, *.{md,rst}", &["a.txt", "b.md", "lib/c.txt"]),
+        ("", "lib/*.txt,app/**", &[page, "lib/c.txt"]),
+        ("", "[ab].*", &["a.txt", "b.md"]),
+        ("", "app/[user-id]/**", &[page]),
+        ("", "app/[user-id]/*.[jt]sx", &[page]),
+        ("app", "app/**/*.tsx", &[page]),
+        ("app", &format!("{}/app/*/*.tsx", desk.root.display()), &[page]),
+    ];
+    for (path, glob, files) in cases {
+        let listed = desk.call("glob", json!({"pattern": glob, "path": path})).content;
+        assert_eq!(listed.lines().collect::<Vec<_>>(), files, "{glob}");
+        let found = desk.call("grep", json!({"pattern": "x", "glob": glob, "path": path})).content;
+        assert_eq!(found.replace(":1:x", ""), listed, "{glob}");
+    }
+    assert!(desk.call("grep", json!({"pattern": "x", "glob": "*.py"})).content.contains("selects no file"));
+    assert!(desk.call("grep", json!({"pattern": "y", "glob": "*.md"})).content.starts_with("No matches"));
+}

@@ -165,3 +165,10 @@ fn python_never_runs_the_bytecode_of_the_version_before_an_edit() {
         );
     }
 }
+
+#[test]
+fn a_plain_space_stands_for_an_odd_one_if_only_one_name_fits() {
+    let desk = Desk::with("mkdir 'my\u{a0}shots'; echo seen | tee 'my\u{a0}shots/9\u{202f}PM' 'a\u{a0}b' 'a\u{202f}b'");
+    assert!(desk.call("read_file", json!({"path": "my shots/9 PM"})).content.contains("seen"));
+    assert!(desk.failure("read_file", json!({"path": "a b"})).contains("no such file"));
+}

@@ -1,6 +1,8 @@
 //! The gate: the classifier, the policy's table, questions and rules, secrets, and hooks.
 
+mod arguments;
 mod classifier;
+mod environment;
 #[cfg(target_os = "linux")]
 mod generated;
 mod hooks;

@@ -176,7 +176,7 @@ fn a_call_that_cannot_be_read_gets_an_error_that_helps() {
     let results = unattended(&mut Project::new(), YOLO, calls);
     assert_outcomes(&results, &["failed", "failed", "failed", "too large"]);
     assert_says(&results[0], "The tools are: ");
-    assert_says(&results[1], "`command`");
+    assert_says(&results[1], "no argument `cmd`. Its arguments are: command");
     assert_says(&results[2], "did not run");
     assert_says(&results[3], "256 KiB");
 }

@@ -9,14 +9,17 @@ use std::{
 };
 
 use futures::{FutureExt, future::join_all};
-use planwright::{llm::Request, protocol::Effort};
+use planwright::{
+    llm::Request,
+    protocol::{Effort, Image, Message, Part},
+};
 use serde_json::json;
 use tokio::sync::Notify;
 
 use super::{
     rules::{FORMATS, Format},
     server::{Answer, Server, dead_address},
-    story::{KEY, User, greet, model_at, model_with, send, user},
+    story::{KEY, User, assistant, greet, model_at, model_with, send, talk, user},
     streams::{events, halves, says},
 };
 
@@ -189,4 +192,31 @@ async fn an_output_limit_that_is_too_high_is_lowered_to_what_the_server_names() 
     let server = Server::script([refusal, says(Format::Anthropic, "Fine")]).await;
     assert_eq!(greet(&*model_at(&server, "anthropic", "m").await).await.text, "Fine");
     assert_eq!(server.last().body["max_tokens"], 8192);
+}
+
+#[tokio::test]
+async fn a_bad_image_is_left_out_and_only_a_model_that_cannot_see_gets_no_more() {
+    let shown = |data: &str| {
+        Arc::new(Message::user(vec![Part::Image(Image { media_type: "image/png".into(), data: data.into() })]))
+    };
+    for (refusal, sees) in [("You uploaded an unsupported image.", true), ("It does not support image input.", false)] {
+        let answers = [Answer::error(400, refusal), says(Format::Anthropic, "Hm"), says(Format::Anthropic, "Ah")];
+        let server = Server::script(answers).await;
+        let model = model_at(&server, "anthropic", "m").await;
+        assert_eq!(talk(&model, &[shown("CORRUPT")]).await.text, "Hm");
+        let later = [shown("CORRUPT"), assistant("other", vec![Part::text("Hm")]), shown("SOUND")];
+        assert_eq!(talk(&model, &later).await.text, "Ah");
+        assert_eq!(["CORRUPT", "SOUND"].map(|data| server.last().text.contains(data)), [false, sees]);
+    }
+}
+
+#[tokio::test]
+async fn an_emoji_that_is_cut_between_events_is_joined_and_a_lone_half_is_replaced() {
+    for format in FORMATS {
+        let ([first, _], [second, end]) = (halves(format, "a HIGH"), halves(format, r"LOW HIGHLOW HIGH \ud83d"));
+        let stream = [first, second, end].concat().replace("HIGH", r"\ud83d").replace("LOW", r"\ude00");
+        let server = Server::script([Answer::ok(stream)]).await;
+        let heard = greet(&*model_at(&server, format.provider(), "m").await).await;
+        assert_eq!(heard.text, "a 😀 😀 \u{fffd} \\ud83d", "{format:?}");
+    }
 }

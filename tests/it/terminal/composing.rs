@@ -84,3 +84,27 @@ fn a_setting_is_written_back_with_the_comments_kept() {
     let text = std::fs::read_to_string(file).unwrap();
     assert!(text.starts_with("# mine\njobs = 2 # two cores\n") && text.contains("theme = \"dark\""), "{text}");
 }
+
+#[test]
+fn a_paste_is_a_command_only_if_its_mark_was_typed_or_all_of_it_is_one_visible_line() {
+    let (mut fed, folded) = (Fed::new(80, 24), format!("!{}", "x".repeat(2000)));
+    for text in ["!important\nrm a", "/compact\nthe logs", "![shot](a.png)", &folded] {
+        assert_eq!(fed.press(&[&paste(text), ENTER]).commands(), submitted(&format!(" {text}")));
+        assert_eq!(fed.press(&[UP, ENTER]).commands(), submitted(&format!(" {text}")));
+    }
+    assert_eq!(
+        fed.press(&["!", BACKSPACE, &paste(&folded), UP, DOWN, ENTER]).commands(),
+        submitted(&format!(" {folded}"))
+    );
+    assert_eq!(fed.press(&["![a](b)", ENTER]).commands(), submitted(" ![a](b)"));
+    assert_eq!(fed.press(&["/** doc */", ENTER]).commands(), submitted("/** doc */"));
+    assert_eq!(fed.press(&[&paste("!ls\n"), ENTER]).commands(), submitted("!ls"));
+    assert_eq!(fed.press(&["!", &paste("ls\npwd"), ENTER]).commands(), submitted("!ls\npwd"));
+    assert_eq!(fed.press(&[UP, ENTER]).commands(), submitted("!ls\npwd"));
+}
+
+#[test]
+fn line_ends_that_are_pasted_as_extended_keys_are_line_ends() {
+    let pasted = paste("a\x1b[13;1ub\x1b[106;5uc\x1b[27;5;106~d\r\x1b[106;5ue");
+    assert_eq!(Fed::new(80, 24).press(&[&pasted, ENTER]).commands(), submitted("a\nb\nc\nd\ne"));
+}
