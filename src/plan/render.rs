@@ -87,7 +87,7 @@ pub(super) fn task_list(tasks: &[PlanTask]) -> String {
             let _ = writeln!(
                 text,
                 "- Files: {}",
-                task.files.iter().map(|path| code_span(&one_line(path))).collect::<Vec<_>>().join(", ")
+                task.files.iter().map(|path| path_span(path)).collect::<Vec<_>>().join(", ")
             );
         }
         match &task.check {
@@ -116,15 +116,20 @@ pub(super) fn task_list(tasks: &[PlanTask]) -> String {
 fn check_line(command: &str) -> String {
     let command = command.trim();
     if !command.contains('\n') {
-        return format!("- Check: {}\n", code_span(command));
+        return format!("- Check: {}\n", code_span(command, 1));
     }
     let fence = backticks(command, 3);
     let body: String = command.lines().map(|line| format!("  {line}\n")).collect();
     format!("- Check:\n  {fence}sh\n{body}  {fence}\n")
 }
 
-fn code_span(code: &str) -> String {
-    let ticks = backticks(code, 1);
+/// In single backticks, a name with a comma would be read as a list.
+fn path_span(path: &str) -> String {
+    code_span(&one_line(path), if path.contains(parse::SEPARATORS) { 2 } else { 1 })
+}
+
+fn code_span(code: &str, least_ticks: usize) -> String {
+    let ticks = backticks(code, least_ticks);
     let pad = if code.contains('`') { " " } else { "" };
     format!("{ticks}{pad}{code}{pad}{ticks}")
 }

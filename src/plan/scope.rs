@@ -98,7 +98,11 @@ struct Pattern {
 impl FileScope {
     /// A path outside the workspace allows nothing.
     pub fn new(files: &[String]) -> Self {
-        let mut paths: Vec<String> = files.iter().filter_map(|file| inside(file)).collect();
+        let path = |file: &String| {
+            let is_folder_glob = file.ends_with('/') && file.contains('*');
+            inside(file).map(|path| if is_folder_glob { path + "/**" } else { path })
+        };
+        let mut paths: Vec<String> = files.iter().filter_map(path).collect();
         let locks: Vec<String> = paths.iter().flat_map(|path| lock_files(path)).collect();
         paths.extend(locks);
         Self {
@@ -137,31 +141,24 @@ fn is_within(path: &str, folder: &str) -> bool {
 
 impl Pattern {
     fn matches(&self, path: &str) -> bool {
+        // `crates/*/src` names folders, but a `*` in the last part must not reach into one.
+        let names_folders = !self.text.rsplit('/').next().is_some_and(|name| name.contains('*'));
+        let mut candidates = std::path::Path::new(path).ancestors().take(if names_folders { usize::MAX } else { 1 });
         // `app/[id]/page.tsx` is a path as well as a glob.
         is_within(path, &self.text)
-            || self.glob().is_some_and(|glob| {
-                std::path::Path::new(path).ancestors().any(|path| !path.as_os_str().is_empty() && glob.is_match(path))
-            })
+            || self
+                .glob()
+                .is_some_and(|glob| candidates.any(|path| !path.as_os_str().is_empty() && glob.is_match(path)))
     }
 
     fn glob(&self) -> Option<&GlobMatcher> {
-        let compile = || {
-            // As in `.gitignore`, `*.py` means at any depth.
-            let anywhere = if self.text.contains('/') { "" } else { "**/" };
-            Some(
-                GlobBuilder::new(&format!("{anywhere}{}", self.text))
-                    .literal_separator(true)
-                    .build()
-                    .ok()?
-                    .compile_matcher(),
-            )
-        };
+        let compile = || Some(GlobBuilder::new(&self.text).literal_separator(true).build().ok()?.compile_matcher());
         self.text.contains(WILDCARDS).then(|| self.glob.get_or_init(compile).as_ref()).flatten()
     }
 
     /// What every path that it matches starts with, if it is a glob.
     fn fixed_start(&self) -> Option<&str> {
-        self.text.find(WILDCARDS).map(|at| if self.text.contains('/') { &self.text[..at] } else { "" })
+        self.text.find(WILDCARDS).map(|at| &self.text[..at])
     }
 
     fn overlaps(&self, other: &Self) -> bool {

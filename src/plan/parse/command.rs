@@ -2,21 +2,25 @@
 
 use super::{
     fields::Read,
-    inline::{code_spans, without_asides, words},
+    inline::{code_spans, split_at_spans, without_asides, words},
     vocabulary,
 };
 
-/// The commands in a field's value. `declared`: the label was `Check`, so a lone code span is taken at its word.
+/// The commands in a field's value. `declared`: the label was `Check`, so the benefit of the doubt goes to a command.
 pub fn from_text(value: &str, declared: bool) -> (Vec<String>, Read) {
     let (mut spans, around) = code_spans(value);
     spans.retain(|span| !span.is_empty());
     let (commands, read) = if spans.is_empty() {
         let bare = ["Run ", "run ", "$ "].iter().find_map(|lead| value.strip_prefix(lead)).unwrap_or(value).trim();
-        (Vec::from_iter((is_command(bare) && !is_sentence(bare)).then(|| bare.to_owned())), Read::Wholly)
+        let (bare, remark) = split_remark(bare);
+        let fits = is_compound(bare) || (is_command(bare) || declared && may_be_command(bare)) && !is_sentence(bare);
+        let command = (fits && !expects_failure(bare, remark)).then(|| bare.to_owned());
+        (Vec::from_iter(command), if remark.is_empty() { Read::Wholly } else { Read::Partly })
     } else if declared && words(&around).next().is_none() {
         (spans, Read::Wholly)
+    } else if let Some(commands) = declared.then(|| leading_commands(value)).flatten() {
+        (commands, Read::Partly)
     } else {
-        // "`grep old src` finds nothing" asks for the opposite of a zero exit status.
         let only_asks_to_pass = words(&without_asides(&around)).all(|word| vocabulary::AROUND_COMMAND.has(&word))
             && !words(&around).any(|word| word.starts_with("fail") || word == "nothing" || word == "empty");
         let in_asides = code_spans(&without_asides(value)).0.len();
@@ -32,15 +36,68 @@ pub fn from_text(value: &str, declared: bool) -> (Vec<String>, Read) {
     }
 }
 
+/// The commands in the code spans that a value starts with, whatever it goes on to say about them.
+fn leading_commands(value: &str) -> Option<Vec<String>> {
+    let (spans, gaps) = split_at_spans(value);
+    let only_links = |gap: &str| words(&without_asides(gap)).all(|word| vocabulary::AROUND_COMMAND.has(&word));
+    let joins = |gap: &str| {
+        gap.matches('(').count() == gap.matches(')').count()
+            && (gap.contains([',', ';', '&']) || words(gap).any(|word| word == "and" || word == "then"))
+    };
+    let leads = |&at: &usize| {
+        only_links(gaps[at]) && (at == 0 || joins(gaps[at])) && is_quoted_command(&spans[at], gaps[at + 1])
+    };
+    let count = (0..spans.len()).take_while(leads).count();
+    let last = spans[..count].last()?;
+    (!expects_failure(last, &gaps[count..].join(" "))).then(|| spans[..count].to_vec())
+}
+
+/// Whether a code span is a command, and not a file or an identifier that the text `after` it describes.
+fn is_quoted_command(span: &str, after: &str) -> bool {
+    let is_described = words(&without_asides(after)).next().is_some_and(|word| vocabulary::DESCRIBES.has(&word));
+    if span.contains(' ') {
+        return is_command(span) || is_compound(span) || !is_described && starts_with_program(span);
+    }
+    let is_runnable = match span.strip_prefix("./") {
+        Some(path) => path.rsplit_once('.').is_none_or(|(_, ending)| matches!(ending, "sh" | "py" | "rb" | "pl")),
+        None => !span.contains(['.', '(']) && is_command(span),
+    };
+    is_runnable && !is_described
+}
+
+/// "`grep old src` finds nothing" asks for the opposite of a zero exit status. "Fails until it is done" does not.
+fn expects_failure(command: &str, remark: &str) -> bool {
+    let remark: Vec<String> = words(remark).collect();
+    let says = |wanted: &[&str]| remark.iter().any(|word| wanted.contains(&word.as_str()));
+    let is_search = !command.starts_with('!')
+        && words(command.rsplit('|').next().unwrap_or(command)).take(2).any(|word| word == "grep" || word == "rg");
+    let has_bad_status = remark.windows(2).any(|pair| {
+        matches!(pair[0].as_str(), "exit" | "exits" | "code" | "status")
+            && pair[1].parse::<u8>().is_ok_and(|code| code > 0)
+            || pair == ["non", "zero"]
+    });
+    let fails = (says(&["fail", "fails", "nonzero"]) || has_bad_status) && !says(&["not", "no", "never"]);
+    (fails || is_search && says(&["nothing", "empty", "no"]))
+        && !remark.iter().any(|word| vocabulary::CONDITION.has(word))
+}
+
+/// Splits `make lint (takes a minute)`. To a shell, a parenthesis after a word would be an error.
+fn split_remark(text: &str) -> (&str, &str) {
+    let is_remark = |(command, remark): &(&str, &str)| {
+        remark.ends_with(')') && !command.ends_with(['&', '|', ';', '!', '\\']) && shlex::split(command).is_some()
+    };
+    text.rsplit_once(" (").filter(is_remark).unwrap_or((text, ""))
+}
+
 /// A code block as one command. Simple lines are chained, so that each of them has to pass.
-pub fn from_script(language: &str, script: &str) -> Option<String> {
+pub fn from_script(language: &str, script: &str, declared: bool) -> Option<String> {
     let language = language.to_lowercase();
     let prompted = script.starts_with("$ ");
     let lines = script.lines().map(str::trim).filter(|line| !line.is_empty() && !line.starts_with('#'));
     let lines: Vec<&str> =
         lines.filter_map(|line| if prompted { line.strip_prefix("$ ") } else { Some(line) }).collect();
     let is_shell = matches!(language.as_str(), "sh" | "bash" | "shell" | "zsh" | "console");
-    if !(is_shell || language.is_empty() && is_command(lines.first()?)) || lines.is_empty() {
+    if !(is_shell || language.is_empty() && (declared || is_command(lines.first()?))) || lines.is_empty() {
         return None;
     }
     let stands_alone = |line: &&str| {
@@ -80,7 +137,48 @@ pub fn is_one_shot(command: &str) -> bool {
     !has_placeholder && !words(command).any(|word| UNFIT.contains(&word.as_str()))
 }
 
-fn is_command(text: &str) -> bool {
+/// The shell's own `if`, `for` and their like, whose keywords are English.
+fn is_compound(text: &str) -> bool {
+    let has = |keyword: &str| text.split(';').skip(1).any(|part| part.split_whitespace().next() == Some(keyword));
+    match text.split(' ').next() {
+        Some("if") => has("then") && has("fi"),
+        Some("for" | "while" | "until") => has("do") && has("done"),
+        Some("case") => has("esac"),
+        _ => false,
+    }
+}
+
+/// Whether the first word could name a program that we do not know.
+fn starts_with_program(text: &str) -> bool {
+    let mut tokens = text.trim_start_matches(['!', '(', ' ']).split_whitespace();
+    let first = tokens.next().unwrap_or_default();
+    let is_name = first.chars().all(|c| c.is_ascii_alphanumeric() || "-_./+~$".contains(c));
+    let starts_well = first.starts_with(|c: char| c.is_ascii_lowercase())
+        || first.contains('/') && first.starts_with(['.', '~', '$']);
+    is_name && starts_well && !matches!(tokens.next(), Some("=" | "==" | "=>" | "->"))
+}
+
+/// Whether unquoted text that starts with no known program is free of the signs of a sentence.
+fn may_be_command(text: &str) -> bool {
+    let unquoted = || text.split(['"', '\'']).step_by(2).flat_map(str::split_whitespace);
+    let first = unquoted().next().unwrap_or_default();
+    let is_english = |token: &str| {
+        let word = token.trim_end_matches([',', ';']);
+        token.ends_with(',')
+            || word.chars().all(char::is_alphabetic)
+                && (!word.is_ascii()
+                    || vocabulary::EVERYDAY.has(word)
+                    || vocabulary::DESCRIBES.has(word)
+                    || word.len() > 5 && word.ends_with("ed"))
+    };
+    let has_syntax = unquoted().any(|token| matches!(token, "|" | "&&" | "||"));
+    let is_file = first.contains('.') && !first.contains('/');
+    let is_word = first.chars().all(char::is_alphabetic);
+    let opens_sentence = is_word && (vocabulary::PROSE.has(first) || vocabulary::VERB.has(first));
+    starts_with_program(text) && (has_syntax || !is_file && !opens_sentence && !unquoted().any(is_english))
+}
+
+pub fn is_command(text: &str) -> bool {
     let mut tokens = text.trim_start_matches(['!', '(', ' ']).split_whitespace();
     let Some(first) = tokens.next() else { return false };
     let is_program =
@@ -104,7 +202,7 @@ fn is_sentence(text: &str) -> bool {
     let prose = unquoted
         .clone()
         .skip(1)
-        .filter(|token| is_prose(token) && (*token != "all" || !text.starts_with("make")))
+        .filter(|token| is_prose(token) && (*token != "all" || !text.starts_with("make") && !text.ends_with(" all")))
         .count();
     let ends_in_prose = unquoted.last().is_some_and(|last| last.len() > 3 && is_prose(last));
     let full_stop = text.strip_suffix('.').is_some_and(|rest| rest.ends_with(char::is_alphabetic));

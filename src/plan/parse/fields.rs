@@ -4,9 +4,10 @@ use std::ops::Range;
 
 use super::{
     command,
-    inline::{code_spans, plain, without_asides, words},
+    inline::{plain, without_asides, words},
     label,
     lines::{self, Kind, Line},
+    paths,
     references::{self, Reference},
     vocabulary,
 };
@@ -204,7 +205,8 @@ impl Fields {
             let mut code: Vec<&str> = filled.map(|line| line.raw).collect();
             let closed = code.pop_if(|last| lines::fence(last.trim()).is_some()).is_some();
             let language = lines::fence(opening.text).map_or("", |(_, _, language)| language);
-            let script = command::from_script(language, &lines::dedent(code.into_iter())).filter(|_| closed);
+            let script = command::from_script(language, &lines::dedent(code.into_iter()), field == Field::Check)
+                .filter(|_| closed);
             return match (field, script) {
                 (Field::Check, Some(script)) => self.checks.offer(vec![script], Read::Wholly),
                 (Field::Verify, Some(script)) if command::is_one_shot(&script) => {
@@ -253,7 +255,7 @@ impl Fields {
             }
             Field::Files if is_nothing => return Read::Wholly,
             Field::Files => {
-                let (paths, read) = paths(value);
+                let (paths, read) = paths::read(value);
                 if read == Read::Wholly { &mut self.files } else { &mut self.files_in_prose }.extend(paths);
                 return read;
             }
@@ -287,7 +289,7 @@ impl Fields {
 }
 
 /// The end of the list or code block that belongs to the label at line `at`.
-fn block_end(lines: &[Line], at: usize) -> usize {
+pub fn block_end(lines: &[Line], at: usize) -> usize {
     let label = &lines[at];
     let Some(first) = (at + 1..lines.len()).find(|&line| lines[line].kind != Kind::Blank) else { return at + 1 };
     if lines[first].kind == Kind::Fence {
@@ -320,53 +322,4 @@ fn seconds(value: &str) -> Option<u64> {
     let value = value.trim().to_lowercase();
     let seconds = value.parse().ok().or_else(|| Some(humantime::parse_duration(&value).ok()?.as_secs()));
     seconds.filter(|&seconds| seconds > 0)
-}
-
-/// The paths in a `Files` value: its code spans, or else its comma-separated parts.
-fn paths(value: &str) -> (Vec<String>, Read) {
-    let (spans, around) = code_spans(value);
-    let is_list = |text: &str| words(text).all(|word| vocabulary::AND.has(&word));
-    let looks_like_path = |text: &String| {
-        !text.contains([' ', '(', '='])
-            && (text.contains(['/', '.', '*']) || text.ends_with("file") || text == "LICENSE")
-    };
-    let (found, read) = if spans.is_empty() {
-        let text = if value.contains("](") { plain(value) } else { value.into() };
-        let bare = without_asides(&text);
-        let parts: Vec<&str> =
-            bare.split([',', ';', '、', '，']).map(|part| part.trim().trim_matches(['"', '\'', '[', ']'])).collect();
-        let whole = bare.len() == text.len() && parts.iter().all(|part| !part.contains(' '));
-        let tokens = parts.iter().flat_map(|part| part.split(' ')).map(|token| {
-            token
-                .strip_suffix(['.', ':'])
-                .filter(|rest| !rest.is_empty() && !rest.ends_with('.'))
-                .unwrap_or(token)
-                .to_owned()
-        });
-        let is_name = |token: &String| {
-            !matches!(token.as_str(), "e.g" | "i.e" | "TBD" | "tbd" | "TODO")
-                && (looks_like_path(token) || whole && (parts.len() > 1 || !token.contains(char::is_lowercase)))
-        };
-        (tokens.filter(is_name).collect(), if whole { Read::Wholly } else { Read::Partly })
-    } else if is_list(&around) {
-        (spans, Read::Wholly)
-    } else {
-        (spans.into_iter().filter(looks_like_path).collect::<Vec<_>>(), Read::Partly)
-    };
-    let cleaned: Vec<String> =
-        found.iter().map(|path| without_position(path).to_owned()).filter(|path| !path.is_empty()).collect();
-    let read = if cleaned.is_empty() {
-        Read::Nothing
-    } else if cleaned == found {
-        read
-    } else {
-        Read::Partly
-    };
-    (cleaned, read)
-}
-
-/// `src/a.rs:10-20` and `src/a.rs#L10` name `src/a.rs`.
-fn without_position(path: &str) -> &str {
-    let is_position = |rest: &str| rest.trim_start_matches(['L', '~']).starts_with(|c: char| c.is_ascii_digit());
-    path.split_once([':', '#']).filter(|(_, rest)| is_position(rest)).map_or(path, |(path, _)| path)
 }

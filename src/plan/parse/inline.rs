@@ -57,21 +57,24 @@ pub fn plain(text: &str) -> Cow<'_, str> {
 
 /// The code spans of a line, and the text around them.
 pub fn code_spans(text: &str) -> (Vec<String>, String) {
-    if !text.contains('`') {
-        return (Vec::new(), text.to_owned());
-    }
-    let source = format!("{LEAD}{text}");
-    let (mut spans, mut rest, mut from) = (Vec::new(), String::new(), LEAD.len());
-    for (event, range) in Parser::new(&source).into_offset_iter() {
-        if let Event::Code(code) = event {
-            spans.push(code.trim().to_owned());
-            rest.push_str(&source[from..range.start]);
-            rest.push(' ');
-            from = range.end;
+    let (spans, gaps) = split_at_spans(text);
+    (spans, gaps.join(" "))
+}
+
+/// The code spans of a line, and the text before each and after the last.
+pub fn split_at_spans(text: &str) -> (Vec<String>, Vec<&str>) {
+    let (mut spans, mut gaps, mut from) = (Vec::new(), Vec::new(), 0);
+    if text.contains('`') {
+        for (event, range) in Parser::new(&format!("{LEAD}{text}")).into_offset_iter() {
+            if let Event::Code(code) = event {
+                spans.push(code.trim().to_owned());
+                gaps.push(&text[from..range.start - LEAD.len()]);
+                from = range.end - LEAD.len();
+            }
         }
     }
-    rest.push_str(&source[from..]);
-    (spans, rest)
+    gaps.push(&text[from..]);
+    (spans, gaps)
 }
 
 /// The text without what it has in parentheses.

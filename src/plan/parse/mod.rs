@@ -13,6 +13,7 @@ mod json;
 mod label;
 pub(super) mod lines;
 mod outline;
+mod paths;
 mod references;
 mod sections;
 mod series;
@@ -25,6 +26,7 @@ use std::{borrow::Cow, ops::Range};
 
 pub(super) use choose::Certainty;
 pub(super) use label::leading_box;
+pub(super) use paths::SEPARATORS;
 pub(super) use references::MISSING;
 pub(super) use tags::find as find_tagged;
 pub(super) use tasks::{Tick, prose, suggests_status};

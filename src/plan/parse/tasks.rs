@@ -10,6 +10,7 @@ use super::{
     outline::{Form, Outline},
     references::{self, Directory, Resolved},
     table::{self, Table},
+    vocabulary,
 };
 use crate::plan::{PlanTask, TaskId, TaskStatus};
 
@@ -119,16 +120,50 @@ fn end(outline: &Outline, member: usize, next: Option<usize>) -> usize {
             end = other.lines.end;
         }
     }
-    let is_field = |line: &Line| match fields::labelled(line.text) {
-        Some((Field::Check | Field::Files | Field::Dependencies, value)) => {
-            line.kind == Kind::Text && !value.is_empty()
+    end + labelled_paragraphs(&outline.lines[end.min(section_end)..section_end])
+}
+
+/// How many of the lines after a list's last item are still its fields. Other labels, such as `Context: …`, may
+/// stand before its check; without a check after them they are about the whole plan.
+fn labelled_paragraphs(lines: &[Line]) -> usize {
+    let (mut taken, mut at, mut has_check) = (0, 0, false);
+    while let Some(line) = lines.get(at) {
+        let is_adjacent = taken == at;
+        let has_fence = || {
+            lines[at + 1..].iter().find(|line| line.kind != Kind::Blank).is_some_and(|line| line.kind == Kind::Fence)
+        };
+        let is_other_label = || {
+            fields::split_label(line.text).is_some_and(|(name, value)| {
+                !value.is_empty()
+                    && name.split(' ').count() <= 3
+                    && vocabulary::exactly(name, &[("validation", ())]).is_none()
+            })
+        };
+        let is_wrapped =
+            || !is_adjacent && lines[at - 1].kind == Kind::Text && !line.text.trim_end_matches('*').ends_with(':');
+        let belongs = match (line.kind, fields::labelled(line.text)) {
+            (Kind::Blank, _) => is_adjacent,
+            (Kind::Text, Some((Field::Check, value))) if !value.is_empty() || has_fence() => {
+                if value.is_empty() {
+                    at = fields::block_end(lines, at) - 1;
+                }
+                has_check = true;
+                true
+            }
+            (Kind::Text, Some((Field::Files | Field::Dependencies | Field::Network | Field::Timeout, value)))
+                if !value.is_empty() =>
+            {
+                is_adjacent
+            }
+            (Kind::Text, _) if !has_check && (is_other_label() || is_wrapped()) => false,
+            _ => break,
+        };
+        at += 1;
+        if belongs {
+            taken = at;
         }
-        _ => false,
-    };
-    end + outline.lines[end.min(section_end)..section_end]
-        .iter()
-        .take_while(|line| line.kind == Kind::Blank || is_field(line))
-        .count()
+    }
+    taken
 }
 
 /// Where the checkbox of the task that starts with `text`, a part of `line`, is or would go.
@@ -234,7 +269,10 @@ fn read_title(title: &str, fields: &mut Fields) {
             fields.dependencies.read = Read::Partly;
         }
     }
-    if let (Read::Nothing, Some((_, check))) = (fields.checks.read, title.rsplit_once("Check: ")) {
+    if let (Read::Nothing, Some((_, check))) = (fields.checks.read, title.rsplit_once("Check: "))
+        // In "Add a Health Check: endpoint" it is no label.
+        && (check.contains('`') || command::is_command(check))
+    {
         fields.read_value(Field::Check, check.strip_suffix(')').filter(|rest| rest.ends_with('`')).unwrap_or(check));
     }
 }

@@ -27,6 +27,17 @@ fn a_command_becomes_the_check() {
         ("- Check:\n  - `a`\n  - `b`", "a && b"),
         ("- Check:\n  ```sh\n  # unit\n  make\n  make test\n  ```", "make && make test"),
         ("**Check**\n\n```bash\nfor f in *; do\n  sh -n $f\ndone\n```", "for f in *; do\n  sh -n $f\ndone"),
+        ("- Check: `test -f a` (fails until `a` exists)", "test -f a"),
+        ("- Check: `test -f a` — verifies `a`", "test -f a"),
+        ("- Check: `cat a` prints `hello`", "cat a"),
+        ("- Check: `./hello.sh` prints a greeting", "./hello.sh"),
+        ("- Check: `mytool verify` and `pytest` cover it", "mytool verify && pytest"),
+        ("- Check:\n  ```\n  mytool verify all\n  ```", "mytool verify all"),
+        ("- Check:\n```\nfor f in *; do\n  sh -n $f\ndone\n```", "for f in *; do\n  sh -n $f\ndone"),
+        ("- Check: mytool verify all", "mytool verify all"),
+        ("- Check: make lint (takes a minute)", "make lint"),
+        ("- Check: if true; then false; fi", "if true; then false; fi"),
+        ("- Check: for f in a b; do test -f $f; done", "for f in a b; do test -f $f; done"),
         ("**Verify:** `npm test`", "npm test"),
         ("Run: `pytest a`\nExpected: FAIL\n\nRun: `pytest b`\nExpected: PASS", "pytest b"),
         ("1. Do this. Check: `x`\n- Check: `sh t.sh`", "sh t.sh"),
@@ -40,6 +51,19 @@ fn a_command_becomes_the_check() {
 fn prose_never_becomes_a_check_and_is_kept() {
     let sentences = [
         "- Check: the page loads",
+        "- Check: the page loads without errors",
+        "- Check: page loads without errors",
+        "- Check: manual review",
+        "- Check: all tests pass",
+        "- Check: config.json updated",
+        "- Check: if it builds, ship it",
+        "- Check: 页面正常加载",
+        "- Check: `load_rates` returns a list",
+        "- Check: `go.mod` lists the module",
+        "- Check: `timeout` is 30",
+        "- Check: `GET /rates` returns 200",
+        "- Check: `mytool bad` exits 2",
+        "- Verify: mytool verify all",
         "- Check: make sure that the build is green",
         "- Check: Test the login by hand.",
         "- Check: test login flow",
@@ -77,6 +101,51 @@ fn files_are_read_from_lines_and_lists() {
     assert_eq!(task("- Files: README").files, ["README"]);
     assert_eq!(task("- Files: none").files, [""; 0]);
     assert_eq!(document("1. Do it\n   Files: /project/src/a.rs\n").tasks[0].files, ["src/a.rs"]);
+}
+
+#[test]
+fn files_may_be_quoted_in_any_mixture() {
+    let lists: [(&str, &[&str]); 14] = [
+        ("``a.py, b.py``", &["a.py, b.py"]),
+        ("`a.py`, b.py", &["a.py", "b.py"]),
+        ("a.py, `b.py`.", &["a.py", "b.py"]),
+        ("a.py and `b.py`", &["a.py", "b.py"]),
+        ("`a.py, b.py`", &["a.py", "b.py"]),
+        ("`a.py` (new, small), b.py (new)", &["a.py", "b.py"]),
+        ("create a.py, modify b.py", &["a.py", "b.py"]),
+        ("a.py b.py", &["a.py", "b.py"]),
+        ("`a b.txt`, c.txt", &["a b.txt", "c.txt"]),
+        ("`a b.txt` (new), docs", &["a b.txt", "docs"]),
+        ("my file.txt", &["my file.txt"]),
+        ("src/{a,b}.rs, `src/{c,d}.rs`", &["src/{a,b}.rs", "src/{c,d}.rs"]),
+        ("`a.py` — use os.path in `load`", &["a.py"]),
+        ("to be decided", &[]),
+    ];
+    for (value, files) in lists {
+        assert_eq!(task(&format!("- Files: {value}")).files, files, "{value}");
+    }
+}
+
+#[test]
+fn fields_in_paragraphs_of_their_own_reach_their_task() {
+    let item = |number: usize| {
+        format!(
+            "{number}. Create hello{number}.sh\n\nFiles: hello.sh\n\nContext: words\n\n\
+             Check: sh hello.sh | grep hello\n\nRisks: None\n\n"
+        )
+    };
+    for count in [1, 2] {
+        let tasks = parse(&(1..=count).map(item).collect::<String>()).tasks;
+        assert_eq!(tasks.len(), count);
+        for task in tasks {
+            assert_eq!(task.check.as_deref(), Some("sh hello.sh | grep hello"));
+            assert_eq!(task.files, ["hello.sh"]);
+        }
+    }
+    assert_eq!(parse("1. Add it\n\nNote: a\n\nCheck:\n```\nmytool\n```\n").tasks[0].check.as_deref(), Some("mytool"));
+    let plan = parse("1. Add it\n\nContext: words\n\nFiles: a.py\n\nValidation:\n\nCheck: `make`\n");
+    assert_eq!((&plan.tasks[0].check, plan.tasks[0].files.len(), plan.validation), (&None, 0, vec!["make".to_owned()]));
+    assert_eq!(parse("1. Add a Health Check: endpoint handler\n").tasks[0].check, None);
 }
 
 #[test]
