@@ -22,7 +22,8 @@ pub struct ShellLine<'a> {
 
 impl<'a> ShellLine<'a> {
     pub fn read(text: &'a str) -> Option<Self> {
-        let rest = text.strip_prefix('!')?;
+        // `![` begins an image in Markdown.
+        let rest = text.strip_prefix('!').filter(|rest| !rest.starts_with('['))?;
         let command = rest.strip_prefix('!').unwrap_or(rest).trim();
         (!command.is_empty()).then_some(Self { command, shared: !rest.starts_with('!') })
     }

@@ -8,6 +8,9 @@ use super::{
 
 pub const SEPARATORS: [char; 4] = [',', ';', '、', '，'];
 
+/// Said in place of a list, and not the name of a folder.
+const VAGUE: [&str; 8] = ["all", "any", "various", "several", "multiple", "many", "unknown", "tbd"];
+
 pub fn read(value: &str) -> (Vec<String>, Read) {
     let value = if value.contains("](") { plain(value) } else { value.into() };
     let (spans, gaps) = split_at_spans(&value);
@@ -34,7 +37,8 @@ pub fn read(value: &str) -> (Vec<String>, Read) {
         }
         let takes_bare = spans.is_empty() || only_paths(part);
         for &token in part {
-            let is_entry = is_list && (parts.len() > 1 || !token.contains(char::is_lowercase));
+            let is_filler = [vocabulary::NOTHING, vocabulary::PROSE].iter().any(|words| words.has(token));
+            let is_entry = is_list && (parts.len() > 1 || !is_filler && !VAGUE.contains(&&*token.to_lowercase()));
             let is_remark = !token.contains('/') && vocabulary::BESIDE_FILE.has(token);
             if let Some(at) = span_at(token) {
                 found.extend(unread[at].take().into_iter().flat_map(|span| in_span(span, is_list, is_literal)));

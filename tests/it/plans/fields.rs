@@ -99,7 +99,9 @@ fn files_are_read_from_lines_and_lists() {
     }
     assert_eq!(task("- Files: `my notes.txt`, `Makefile`").files, ["my notes.txt", "Makefile"]);
     assert_eq!(task("- Files: README").files, ["README"]);
+    assert_eq!(task("- Files: src").files, ["src"]);
     assert_eq!(task("- Files: none").files, [""; 0]);
+    assert_eq!(task("- Files: various").files, [""; 0]);
     assert_eq!(document("1. Do it\n   Files: /project/src/a.rs\n").tasks[0].files, ["src/a.rs"]);
 }
 

@@ -54,7 +54,7 @@ fn the_users_own_commands_run_and_only_one_bang_tells_the_model() {
     project.run(&["!echo shown-$((1+1)) | tee made"]).expect(0).prints("shown-2");
     project.run(&["--continue", "!!echo hidden-$((1+1))"]).expect(0).prints("hidden-2");
     project.run(&["--continue", "--plan-mode", "!rm made"]).prints("Plan mode");
-    project.run(&["--continue", "and?"]).expect(0);
+    project.run(&["--continue", "![shot](none.png); rm made"]).expect(0);
     let sent = model.requests()[0].text();
     assert!(project.has("made") && sent.contains("shown-2") && !sent.contains("hidden"), "{sent}");
 }
