@@ -85,7 +85,7 @@ pub fn task(task: &PlanTask, of: usize) -> String {
     if let Some(check) = &task.check {
         let _ = write!(text, "\nCheck: {check}");
     }
-    text + "\n\nDo this task now, and only this task."
+    text + "\n\nDo it now, by calling your tools."
 }
 
 pub fn repair(command: &str, output: &str) -> String {
