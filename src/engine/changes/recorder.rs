@@ -23,8 +23,8 @@ use crate::{
 
 #[derive(Default)]
 pub struct Recorder {
-    /// The call that is running, with its hold on the folder. In chat it may have no snapshot.
-    call: Mutex<Option<(Option<Vec<Pending>>, OwnedMutexGuard<()>)>>,
+    /// The call that is running: its snapshots, of which in chat there may be none, and its hold on the folder.
+    call: Mutex<Option<(Vec<Pending>, OwnedMutexGuard<()>)>>,
     /// The time between a task's calls, while one of its background jobs can write.
     gap: Mutex<Option<Vec<Pending>>>,
     warned: AtomicBool,
@@ -49,16 +49,16 @@ impl Recorder {
                 .collect()
         };
         let pending = match turn.unless_interrupted(turn.site.with(take)).await? {
-            Ok(pending) => Some(pending),
+            Ok(pending) => pending,
             // Chat stays usable in a folder too large to watch. A plan promises undo, so it does not run there.
             Err(error @ EngineError::Snapshot(SnapshotError::TooLarge { .. })) if optional => {
                 if !self.warned.swap(true, Ordering::Relaxed) {
                     turn.events.warn(format!("What commands change here cannot be undone: {error}"));
                 }
-                None
+                Vec::new()
             }
             // With a full disk, the command may be the one that frees it.
-            Err(error) if optional && runs_without_undo(turn, &error).await => None,
+            Err(error) if optional && runs_without_undo(turn, &error).await => Vec::new(),
             Err(error) => return Err(error),
         };
         if turn.mode() == AppMode::Plan {
@@ -70,7 +70,7 @@ impl Recorder {
     }
 
     pub async fn finish(&self, turn: &Turn) -> Result<()> {
-        let Some((Some(pending), _hold)) = self.call.lock().take() else { return Ok(()) };
+        let Some((pending, _hold)) = self.call.lock().take() else { return Ok(()) };
         self.record(turn, pending, false).await?;
         self.watch_jobs(turn).await
     }
