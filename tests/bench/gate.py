@@ -23,7 +23,7 @@ def run(binary: Path) -> None:
     with project(binary) as work:
         floor = median(lambda: work.run("check-command", ":"), 21)
         report("check-command, an empty command", floor)
-        for count in (100, 1000):
+        for count in (20, 200):
             taken = median(partial(work.run, "check-command", "\n".join([EVERYDAY] * count)), 9)
             each = (taken.cpu - floor.cpu) / count * 1e6
             report(f"check-command, {count} lines of five commands", f"{taken}; {each:.0f} µs a line")
