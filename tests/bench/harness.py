@@ -75,14 +75,30 @@ def _stream(reply: Reply) -> bytes:
     return "".join([*lines, "data: [DONE]\n\n"]).encode()
 
 
+class QuietHandler(BaseHTTPRequestHandler):
+    protocol_version = "HTTP/1.1"
+    disable_nagle_algorithm = True
+
+    def log_message(self, format: str, *args: object) -> None:
+        pass
+
+
+@contextmanager
+def listen(handler: type[QuietHandler]) -> Iterator[str]:
+    """Serves on a free loopback port, and gives its address."""
+    with ThreadingHTTPServer(("127.0.0.1", 0), handler) as server:
+        threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
+        try:
+            yield f"http://127.0.0.1:{server.server_port}"
+        finally:
+            server.shutdown()
+
+
 @contextmanager
 def serve() -> Iterator[Model]:
     model = Model()
 
-    class Handler(BaseHTTPRequestHandler):
-        protocol_version = "HTTP/1.1"
-        disable_nagle_algorithm = True
-
+    class Handler(QuietHandler):
         def do_POST(self) -> None:
             request = Request(self.rfile.read(int(self.headers["Content-Length"])), time.monotonic())
             model.requests.append(request)
@@ -93,16 +109,9 @@ def serve() -> Iterator[Model]:
             request.answered = time.monotonic()
             self.wfile.write(head.encode() + body)
 
-        def log_message(self, format: str, *args: object) -> None:
-            pass
-
-    with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
-        model.url = f"http://127.0.0.1:{server.server_port}/v1"
-        threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
-        try:
-            yield model
-        finally:
-            server.shutdown()
+    with listen(Handler) as url:
+        model.url = f"{url}/v1"
+        yield model
 
 
 @dataclass

@@ -4,16 +4,14 @@ from __future__ import annotations
 
 import json
 import statistics
-import threading
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from itertools import pairwise
 from pathlib import Path
 
-from harness import Json, Project, Reply, Request, median, project, report
+from harness import Json, Project, QuietHandler, Reply, Request, listen, median, project, report
 
 DELTAS = 100_000
 HISTORY = (250, 20)  # replies, and calls in each
@@ -88,10 +86,7 @@ class Player:
 def play(bodies: list[bytes]) -> Iterator[Player]:
     player = Player(bodies)
 
-    class Handler(BaseHTTPRequestHandler):
-        protocol_version = "HTTP/1.1"
-        disable_nagle_algorithm = True
-
+    class Handler(QuietHandler):
         def do_POST(self) -> None:
             request = Request(self.rfile.read(int(self.headers["Content-Length"])), time.monotonic())
             body = b"{}"
@@ -101,16 +96,9 @@ def play(bodies: list[bytes]) -> Iterator[Player]:
             request.answered = time.monotonic()
             self.wfile.write(f"HTTP/1.1 200 OK\r\nContent-Length: {len(body)}\r\n\r\n".encode() + body)
 
-        def log_message(self, format: str, *args: object) -> None:
-            pass
-
-    with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
-        player.url = f"http://127.0.0.1:{server.server_port}"
-        threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
-        try:
-            yield player
-        finally:
-            server.shutdown()
+    with listen(Handler) as url:
+        player.url = url
+        yield player
 
 
 def command(work: Project, wire: Format, player: Player, *arguments: str) -> list[str]:
