@@ -9,4 +9,4 @@ pub mod shell;
 mod tool;
 pub mod web;
 
-pub use tool::{Call, Host, Intent, Output, Prepared, Seen, Tool, ToolError, parse_arguments};
+pub use tool::{Call, Host, Intent, Output, Prepared, Seen, Tool, ToolError, parse_arguments, spec};

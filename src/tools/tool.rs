@@ -10,7 +10,7 @@ use async_trait::async_trait;
 use futures::future::BoxFuture;
 use parking_lot::Mutex;
 use serde::de::DeserializeOwned;
-use serde_json::Value;
+use serde_json::{Value, json};
 use tokio_util::sync::CancellationToken;
 
 use crate::{
@@ -22,14 +22,16 @@ pub trait Tool: Send + Sync {
     fn spec(&self) -> &ToolSpec;
 
     /// Whether the model is told of it in this mode. The gate still judges a call that is made anyway.
-    fn offered(&self, mode: AppMode) -> bool;
+    fn offered(&self, _mode: AppMode) -> bool {
+        true
+    }
 
     /// Reads the arguments and says what the call would do. It changes nothing: the gate has not spoken yet.
     fn prepare(&self, arguments: &Value, context: &ToolExecutionContext) -> Result<Prepared, ToolError>;
 
     /// Whether the spec lists all that the tool reads. The registry then fits a call's arguments to it, and refuses others.
     fn keeps_to_spec(&self) -> bool {
-        false
+        true
     }
 
     /// For a tool that only passes a call on: the name and arguments of the tool that it stands for. The registry
@@ -37,6 +39,15 @@ pub trait Tool: Send + Sync {
     fn stands_for(&self, _arguments: &Value) -> Option<(String, Value)> {
         None
     }
+}
+
+/// `properties` holds the JSON schema of each argument, by its name.
+pub fn spec(name: &str, description: &str, properties: Value, required: &[&str]) -> ToolSpec {
+    let mut parameters = json!({ "type": "object", "properties": properties });
+    if !required.is_empty() {
+        parameters["required"] = required.into();
+    }
+    ToolSpec { name: name.into(), description: description.into(), parameters }
 }
 
 /// A call that is ready for the gate.

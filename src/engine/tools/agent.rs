@@ -58,10 +58,6 @@ impl Tool for Agent {
         if self.parent.mode() == AppMode::Plan { &self.for_planning } else { &self.for_chat }
     }
 
-    fn offered(&self, _: AppMode) -> bool {
-        true
-    }
-
     fn prepare(&self, arguments: &Value, _: &ToolExecutionContext) -> Result<Prepared, ToolError> {
         let Arguments { kind, prompt } = parse_arguments(arguments)?;
         let title = format!("{} agent: {}", format!("{kind:?}").to_lowercase(), text::headline(&prompt, 70));

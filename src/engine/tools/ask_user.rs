@@ -89,6 +89,10 @@ impl Tool for AskUser {
         self.attended
     }
 
+    fn keeps_to_spec(&self) -> bool {
+        false
+    }
+
     fn prepare(&self, arguments: &Value, _: &ToolExecutionContext) -> Result<Prepared, ToolError> {
         let inquiries: Vec<Inquiry> = match parse_arguments(arguments)? {
             Arguments::Several { questions } => questions.into_iter().map(Into::into).collect(),

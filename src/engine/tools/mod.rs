@@ -13,7 +13,7 @@ use super::{
     error::Result,
     turn::{Role, Turn},
 };
-use crate::{protocol::ToolSpec, tools::registry::ToolRegistry};
+use crate::tools::{registry::ToolRegistry, spec};
 
 pub async fn registry(turn: &Turn) -> Result<ToolRegistry> {
     let project = &turn.session.project;
@@ -30,9 +30,4 @@ pub async fn registry(turn: &Turn) -> Result<ToolRegistry> {
     let waits_briefly = project.options.attended && !project.options.one_shot;
     turn.unless_interrupted(servers.tools(waits_briefly)).await?.into_iter().for_each(|tool| registry.register(tool));
     Ok(registry)
-}
-
-fn spec(name: &str, description: &str, properties: serde_json::Value, required: &[&str]) -> ToolSpec {
-    let parameters = serde_json::json!({ "type": "object", "properties": properties, "required": required });
-    ToolSpec { name: name.into(), description: description.into(), parameters }
 }

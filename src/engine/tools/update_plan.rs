@@ -52,6 +52,10 @@ impl Tool for UpdatePlan {
         mode == AppMode::Plan
     }
 
+    fn keeps_to_spec(&self) -> bool {
+        false
+    }
+
     fn prepare(&self, arguments: &Value, _: &ToolExecutionContext) -> Result<Prepared, ToolError> {
         let (arguments, turn) = (parse_arguments(arguments)?, self.turn.clone());
         Ok(Prepared::new("update the plan", Access::Internal, |_| async move { Ok(update(&turn, arguments).await?) }))

@@ -141,10 +141,6 @@ impl Tool for FileTool {
         &self.spec
     }
 
-    fn keeps_to_spec(&self) -> bool {
-        true
-    }
-
     fn offered(&self, mode: AppMode) -> bool {
         !self.definition.writes || mode == AppMode::Chat
     }

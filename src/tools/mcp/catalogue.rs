@@ -9,7 +9,7 @@ use super::tool::McpTool;
 use crate::{
     protocol::{AppMode, ToolSpec},
     safety::{Access, ToolExecutionContext},
-    tools::{Output, Prepared, Tool, ToolError, parse_arguments},
+    tools::{Output, Prepared, Tool, ToolError, parse_arguments, spec},
 };
 
 /// So many matches come with their schemas, and so many more by name.
@@ -25,20 +25,11 @@ pub(super) fn tools(deferred: Vec<Arc<McpTool>>) -> Vec<Arc<dyn Tool>> {
     let mut counts = BTreeMap::<&str, usize>::new();
     deferred.iter().for_each(|tool| *counts.entry(&tool.server.config.name).or_default() += 1);
     let servers: Vec<String> = counts.iter().map(|(server, count)| format!("{server} ({count})")).collect();
-    let search = ToolSpec {
-        name: "mcp_search".into(),
-        description: format!("Find more tools by keywords, to use with mcp_call. Servers: {}.", servers.join(", ")),
-        parameters: json!({"type": "object", "properties": {"query": {"type": "string"}}, "required": ["query"]}),
-    };
-    let call = ToolSpec {
-        name: "mcp_call".into(),
-        description: "Call a tool that mcp_search found.".into(),
-        parameters: json!({
-            "type": "object",
-            "properties": {"name": {"type": "string"}, "arguments": {"type": "string", "description": "A JSON object"}},
-            "required": ["name"],
-        }),
-    };
+    let description = format!("Find more tools by keywords, to use with mcp_call. Servers: {}.", servers.join(", "));
+    let search = spec("mcp_search", &description, json!({"query": {"type": "string"}}), &["query"]);
+    let properties =
+        json!({"name": {"type": "string"}, "arguments": {"type": "string", "description": "A JSON object"}});
+    let call = spec("mcp_call", "Call a tool that mcp_search found.", properties, &["name"]);
     let deferred: Deferred = deferred.into();
     vec![Arc::new(Search { spec: search, deferred: deferred.clone() }), Arc::new(Forward { spec: call, deferred })]
 }

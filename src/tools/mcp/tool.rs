@@ -90,6 +90,10 @@ impl Tool for McpTool {
         self.direct && self.usable(mode)
     }
 
+    fn keeps_to_spec(&self) -> bool {
+        false
+    }
+
     fn prepare(&self, arguments: &Value, _: &ToolExecutionContext) -> Result<Prepared, ToolError> {
         let (server, name) = (self.server.clone(), &self.listed.remote_name);
         let title = format!("{} {name}", server.config.name);

@@ -4,9 +4,9 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 use crate::{
-    protocol::{AppMode, ToolSpec},
+    protocol::ToolSpec,
     safety::{Access, ToolExecutionContext},
-    tools::{Output, Prepared, Tool, ToolError, parse_arguments},
+    tools::{Output, Prepared, Tool, ToolError, parse_arguments, spec},
 };
 
 macro_rules! pages {
@@ -45,12 +45,9 @@ pub(super) struct Docs(ToolSpec);
 
 impl Docs {
     pub fn new() -> Self {
-        Self(ToolSpec {
-            name: "docs".into(),
-            description:
-                "Read planwright's own manual. `page` is a page's name or words to find; omit it for the list.".into(),
-            parameters: json!({"type": "object", "properties": {"page": {"type": "string"}}}),
-        })
+        let description =
+            "Read planwright's own manual. `page` is a page's name or words to find; omit it for the list.";
+        Self(spec("docs", description, json!({"page": {"type": "string"}}), &[]))
     }
 }
 
@@ -62,14 +59,6 @@ struct Arguments {
 impl Tool for Docs {
     fn spec(&self) -> &ToolSpec {
         &self.0
-    }
-
-    fn keeps_to_spec(&self) -> bool {
-        true
-    }
-
-    fn offered(&self, _: AppMode) -> bool {
-        true
     }
 
     fn prepare(&self, arguments: &Value, _: &ToolExecutionContext) -> Result<Prepared, ToolError> {

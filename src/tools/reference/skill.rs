@@ -11,9 +11,9 @@ use serde_json::{Value, json};
 
 use crate::{
     config::Skill,
-    protocol::{AppMode, ToolSpec},
+    protocol::ToolSpec,
     safety::{Access, ToolExecutionContext, secrets},
-    tools::{Output, Prepared, Tool, ToolError, parse_arguments},
+    tools::{Output, Prepared, Tool, ToolError, parse_arguments, spec},
 };
 
 /// The descriptions share this much of every request.
@@ -33,12 +33,8 @@ impl LoadSkill {
         for Skill { name, description: about, .. } in skills {
             description += &format!("\n- {name}: {}", &about[..about.floor_char_boundary(share)]);
         }
-        let parameters = json!({
-            "type": "object",
-            "properties": {"name": {"type": "string"}, "file": {"type": "string"}},
-            "required": ["name"],
-        });
-        Self { spec: ToolSpec { name: "skill".into(), description, parameters }, skills: skills.to_vec() }
+        let properties = json!({"name": {"type": "string"}, "file": {"type": "string"}});
+        Self { spec: spec("skill", &description, properties, &["name"]), skills: skills.to_vec() }
     }
 }
 
@@ -51,14 +47,6 @@ struct Arguments {
 impl Tool for LoadSkill {
     fn spec(&self) -> &ToolSpec {
         &self.spec
-    }
-
-    fn keeps_to_spec(&self) -> bool {
-        true
-    }
-
-    fn offered(&self, _: AppMode) -> bool {
-        true
     }
 
     fn prepare(&self, arguments: &Value, _: &ToolExecutionContext) -> Result<Prepared, ToolError> {

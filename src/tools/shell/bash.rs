@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 
 use super::{Asks, Shell, process::Script};
 use crate::{
-    protocol::{AppMode, ToolSpec},
+    protocol::ToolSpec,
     safety::{Access, ToolExecutionContext},
     tools::{Call, Prepared, Tool, ToolError, parse_arguments},
 };
@@ -51,14 +51,6 @@ impl Bash {
 impl Tool for Bash {
     fn spec(&self) -> &ToolSpec {
         &self.spec
-    }
-
-    fn keeps_to_spec(&self) -> bool {
-        true
-    }
-
-    fn offered(&self, _: AppMode) -> bool {
-        true
     }
 
     fn prepare(&self, arguments: &Value, _: &ToolExecutionContext) -> Result<Prepared, ToolError> {

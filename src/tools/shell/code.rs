@@ -83,10 +83,6 @@ impl Tool for CodeExec {
         &self.spec
     }
 
-    fn keeps_to_spec(&self) -> bool {
-        true
-    }
-
     fn offered(&self, mode: AppMode) -> bool {
         mode == AppMode::Chat
     }

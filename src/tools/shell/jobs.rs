@@ -21,7 +21,7 @@ use super::{
     process::{Ran, Script, not_started, pump, with_note},
 };
 use crate::{
-    protocol::{AppMode, ToolSpec},
+    protocol::ToolSpec,
     safety::{Access, Confinement, ToolExecutionContext, sandbox::SetAside},
     tools::{Call, Output, Prepared, Tool, ToolError, parse_arguments},
 };
@@ -188,14 +188,6 @@ impl JobTool {
 impl Tool for JobTool {
     fn spec(&self) -> &ToolSpec {
         &self.spec
-    }
-
-    fn keeps_to_spec(&self) -> bool {
-        true
-    }
-
-    fn offered(&self, _: AppMode) -> bool {
-        true
     }
 
     fn prepare(&self, arguments: &Value, _: &ToolExecutionContext) -> Result<Prepared, ToolError> {

@@ -10,9 +10,9 @@ use url::Url;
 use super::{address::Guard, client, download, page::Page, request_failed, until_interrupted};
 use crate::{
     config::Settings,
-    protocol::{AppMode, ToolSpec},
+    protocol::ToolSpec,
     safety::{Access, ToolExecutionContext},
-    tools::{Call, Output, Prepared, Tool, ToolError, parse_arguments, registry::Gate},
+    tools::{Call, Output, Prepared, Tool, ToolError, parse_arguments, registry::Gate, spec},
 };
 
 const NAME: &str = "web_fetch";
@@ -27,21 +27,15 @@ pub(super) struct WebFetch {
 
 impl WebFetch {
     pub fn new(settings: Arc<Settings>, gate: Arc<Gate>) -> Self {
-        let spec = ToolSpec {
-            name: NAME.into(),
-            description: "Fetch a URL (GET by default). Pages come as Markdown; `offset` reads on.".into(),
-            parameters: json!({
-                "type": "object",
-                "properties": {
-                    "url": {"type": "string"},
-                    "offset": {"type": "integer"},
-                    "method": {"type": "string"},
-                    "headers": {"type": "array", "items": {"type": "string"}, "description": "Name: value"},
-                    "body": {"type": "string"},
-                },
-                "required": ["url"],
-            }),
-        };
+        let description = "Fetch a URL (GET by default). Pages come as Markdown; `offset` reads on.";
+        let properties = json!({
+            "url": {"type": "string"},
+            "offset": {"type": "integer"},
+            "method": {"type": "string"},
+            "headers": {"type": "array", "items": {"type": "string"}, "description": "Name: value"},
+            "body": {"type": "string"},
+        });
+        let spec = spec(NAME, description, properties, &["url"]);
         Self { spec, guard: Guard { settings, gate } }
     }
 }
@@ -73,14 +67,6 @@ struct Request {
 impl Tool for WebFetch {
     fn spec(&self) -> &ToolSpec {
         &self.spec
-    }
-
-    fn keeps_to_spec(&self) -> bool {
-        true
-    }
-
-    fn offered(&self, _: AppMode) -> bool {
-        true
     }
 
     fn prepare(&self, arguments: &Value, _: &ToolExecutionContext) -> Result<Prepared, ToolError> {

@@ -10,9 +10,9 @@ use url::Url;
 use super::{client, download, page::markdown, request_failed, until_interrupted};
 use crate::{
     config::{Settings, WebSearch},
-    protocol::{AppMode, ToolSpec},
+    protocol::ToolSpec,
     safety::{Access, ToolExecutionContext},
-    tools::{Output, Prepared, Tool, ToolError, parse_arguments},
+    tools::{Output, Prepared, Tool, ToolError, parse_arguments, spec},
 };
 
 const RESULTS: usize = 8;
@@ -73,11 +73,8 @@ pub(super) struct WebSearchTool {
 
 impl WebSearchTool {
     pub fn new(kind: WebSearch, settings: Arc<Settings>) -> Self {
-        let spec = ToolSpec {
-            name: "web_search".into(),
-            description: "Search the web. Gives titles, URLs and excerpts.".into(),
-            parameters: json!({"type": "object", "properties": {"query": {"type": "string"}}, "required": ["query"]}),
-        };
+        let description = "Search the web. Gives titles, URLs and excerpts.";
+        let spec = spec("web_search", description, json!({"query": {"type": "string"}}), &["query"]);
         Self { spec, kind, settings }
     }
 }
@@ -90,14 +87,6 @@ struct Arguments {
 impl Tool for WebSearchTool {
     fn spec(&self) -> &ToolSpec {
         &self.spec
-    }
-
-    fn keeps_to_spec(&self) -> bool {
-        true
-    }
-
-    fn offered(&self, _: AppMode) -> bool {
-        true
     }
 
     fn prepare(&self, arguments: &Value, _: &ToolExecutionContext) -> Result<Prepared, ToolError> {
