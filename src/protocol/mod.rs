@@ -5,6 +5,7 @@ mod event;
 mod message;
 mod mode;
 mod question;
+pub mod text;
 mod view;
 
 pub use command::{Command, DriftPolicy, ModelChoice, PlanRef, Query, RunOptions, Scope, Start, TaskComment};
