@@ -41,7 +41,7 @@ pub(super) fn rewrite(
 ) -> Result<(), ConfigError> {
     let failed = |cause| ConfigError::Write { path: path.to_owned(), cause };
     let real = path.canonicalize().unwrap_or_else(|_| path.to_owned());
-    let folder = real.parent().unwrap_or(Path::new("/"));
+    let folder = folder_of(&real);
     Home::create_private(folder).map_err(failed)?;
     // Without it, two instances that save at once would lose one of the changes.
     let lock = File::open(folder).map_err(failed)?;
@@ -53,15 +53,28 @@ pub(super) fn rewrite(
     if new == old {
         return Ok(());
     }
-    let save = || {
-        let mut file = tempfile::NamedTempFile::new_in(folder)?;
-        if let Ok(metadata) = fs::metadata(&real) {
-            file.as_file().set_permissions(metadata.permissions())?;
-        }
-        file.write_all(new.as_bytes())?;
-        file.as_file().sync_all()?;
-        file.persist(&real)?;
-        Ok(())
-    };
-    save().map_err(failed)
+    let mode = fs::metadata(&real).ok().map(|metadata| metadata.permissions());
+    replace(&real, new.as_bytes(), mode).map_err(failed)
+}
+
+/// Writes a file all at once, for its owner alone, and makes its folder if need be.
+pub fn write_private(path: &Path, bytes: &[u8]) -> io::Result<()> {
+    Home::create_private(folder_of(path))?;
+    replace(path, bytes, None)
+}
+
+/// Without a `mode` the file keeps that of a temporary one, 0600.
+fn replace(path: &Path, bytes: &[u8], mode: Option<fs::Permissions>) -> io::Result<()> {
+    let mut file = tempfile::NamedTempFile::new_in(folder_of(path))?;
+    if let Some(mode) = mode {
+        file.as_file().set_permissions(mode)?;
+    }
+    file.write_all(bytes)?;
+    file.as_file().sync_all()?;
+    file.persist(path)?;
+    Ok(())
+}
+
+fn folder_of(path: &Path) -> &Path {
+    path.parent().unwrap_or(Path::new("/"))
 }

@@ -13,6 +13,7 @@ mod trust;
 
 pub use edit::{set, set_mcp_server};
 pub use error::ConfigError;
+pub use file::write_private;
 pub use home::{Home, HomeError};
 pub use http::{http_client, is_proxied};
 pub use layers::{Config, Overrides, load};

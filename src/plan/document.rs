@@ -35,6 +35,11 @@ pub struct PlanDocument {
 }
 
 impl PlanDocument {
+    /// Its title, or its name if it has none.
+    pub fn heading(&self) -> &str {
+        if self.title.is_empty() { &self.name } else { &self.title }
+    }
+
     pub fn task(&self, id: TaskId) -> Option<&PlanTask> {
         self.tasks.iter().find(|task| task.id == id)
     }

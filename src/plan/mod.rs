@@ -1,5 +1,6 @@
 //! Plans as pure data: types, status rules, parsing, rendering, the graph, lint and diff. No I/O.
 
+mod code;
 mod diff;
 mod document;
 mod graph;
@@ -18,6 +19,7 @@ mod status;
 mod stream;
 mod template;
 
+pub use code::{code_span, fenced};
 pub use diff::diff;
 pub use document::{Evidence, PlanDocument, PlanTask, Risk, Severity, TaskType};
 pub use graph::{Graph, width};

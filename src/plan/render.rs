@@ -4,6 +4,7 @@ use std::{collections::HashMap, fmt::Write, time::Duration};
 
 use super::{
     PlanContent, PlanTask, TaskId, TaskStatus,
+    code::{code_span, fenced, span_with},
     parse::{
         self,
         lines::{self, closed},
@@ -116,28 +117,15 @@ pub(super) fn task_list(tasks: &[PlanTask]) -> String {
 fn check_line(command: &str) -> String {
     let command = command.trim();
     if !command.contains('\n') {
-        return format!("- Check: {}\n", code_span(command, 1));
+        return format!("- Check: {}\n", code_span(command));
     }
-    let fence = backticks(command, 3);
-    let body: String = command.lines().map(|line| format!("  {line}\n")).collect();
-    format!("- Check:\n  {fence}sh\n{body}  {fence}\n")
+    let block: String = fenced("sh", command).lines().map(|line| format!("  {line}\n")).collect();
+    format!("- Check:\n{block}")
 }
 
 /// In single backticks, a name with a comma would be read as a list.
 fn path_span(path: &str) -> String {
-    code_span(&one_line(path), if path.contains(parse::SEPARATORS) { 2 } else { 1 })
-}
-
-fn code_span(code: &str, least_ticks: usize) -> String {
-    let ticks = backticks(code, least_ticks);
-    let pad = if code.contains('`') { " " } else { "" };
-    format!("{ticks}{pad}{code}{pad}{ticks}")
-}
-
-/// A run of backticks that is longer than any in `code`.
-fn backticks(code: &str, at_least: usize) -> String {
-    let longest = code.split(|c| c != '`').map(str::len).max().unwrap_or(0);
-    "`".repeat(at_least.max(longest + 1))
+    span_with(if path.contains(parse::SEPARATORS) { 2 } else { 1 }, &one_line(path))
 }
 
 pub(super) fn positions(tasks: &[PlanTask]) -> HashMap<TaskId, usize> {

@@ -65,6 +65,12 @@ impl PlanDocument {
         Ok(true)
     }
 
+    /// What this revision says, to restore it with. Its tasks keep their ids, so one that was removed since comes back
+    /// as itself.
+    pub fn content(&self) -> Result<PlanContent, ParseError> {
+        read_known(&self.markdown, &self.tasks)
+    }
+
     /// The content after a direct edit. The tasks are written again in our form; all other text stays.
     pub fn edited(&self, edit: &PlanEdit) -> Result<PlanContent, ParseError> {
         let (PlanEdit::Remove(id) | PlanEdit::Move(id, _) | PlanEdit::SetCheck(id, _)) = edit;
@@ -85,12 +91,7 @@ impl PlanDocument {
             PlanEdit::SetCheck(_, check) => tasks[index].check = check.clone().filter(|check| !check.trim().is_empty()),
         }
         let markdown = rewrite::with_tasks(&parse::read_markdown(&self.markdown)?, &tasks);
-        let mut content = parse::read_markdown(&markdown)?.content;
-        // Which task is which is known here, even among tasks with the same title.
-        if content.tasks.len() == tasks.len() {
-            rename(&mut content.tasks, tasks.iter().map(|task| task.id));
-        }
-        Ok(content)
+        read_known(&markdown, &tasks)
     }
 
     fn adopt(&mut self, content: PlanContent) {
@@ -102,7 +103,10 @@ impl PlanDocument {
             }
         }
         let earlier = identity::match_tasks(&self.tasks, &tasks);
-        rename(&mut tasks, earlier.iter().map(|index| index.map_or_else(TaskId::random, |index| self.tasks[index].id)));
+        let id_of =
+            |(task, earlier): (&PlanTask, &Option<usize>)| earlier.map_or(task.id, |index| self.tasks[index].id);
+        let ids: Vec<TaskId> = tasks.iter().zip(&earlier).map(id_of).collect();
+        rename(&mut tasks, ids.into_iter());
         for (task, earlier) in tasks.iter_mut().zip(earlier) {
             if let Some(earlier) = earlier.map(|index| &self.tasks[index]) {
                 (task.status, task.notes) = (earlier.status.clone(), earlier.notes.clone());
@@ -115,6 +119,15 @@ impl PlanDocument {
         (self.title, self.description, self.context) = (content.title, content.description, content.context);
         (self.risks, self.validation, self.markdown) = (content.risks, content.validation, content.markdown);
     }
+}
+
+/// Reads Markdown whose tasks are known to be `tasks`, so that they keep their ids even if several have one title.
+fn read_known(markdown: &str, tasks: &[PlanTask]) -> Result<PlanContent, ParseError> {
+    let mut content = parse::read_markdown(markdown)?.content;
+    if content.tasks.len() == tasks.len() {
+        rename(&mut content.tasks, tasks.iter().map(|task| task.id));
+    }
+    Ok(content)
 }
 
 fn status_for(content: &PlanContent) -> PlanStatus {

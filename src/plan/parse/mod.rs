@@ -65,7 +65,7 @@ pub enum ParseError {
     NoSuchTask,
 }
 
-/// What a plan's text says. Its tasks have fresh ids.
+/// What a plan's text says. A parsed text gives its tasks fresh ids.
 #[derive(Debug, Clone, Default, PartialEq)]
 pub struct PlanContent {
     pub title: String,

@@ -166,3 +166,10 @@ fn json_whose_fields_were_edited_is_believed_over_its_markdown() {
     let broken = plan::parse(r#"{"tasks": [{"check": "x"}]}"#).unwrap_err().to_string();
     assert!(broken.contains("missing field `title`"), "{broken}");
 }
+
+#[test]
+fn restoring_a_revision_brings_a_removed_task_back_as_itself() {
+    let first = document(RATES);
+    let second = revised(&first, first.edited(&PlanEdit::Remove(first.tasks[1].id)).unwrap());
+    assert_eq!(revised(&second, first.content().unwrap()).tasks, first.tasks);
+}
