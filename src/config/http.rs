@@ -1,11 +1,12 @@
-//! The HTTP client that every request starts from: its certificates and its proxies.
+//! What all HTTP requests share: certificates, proxies, redirects and bounded bodies.
 
 use std::{
     path::Path,
     sync::{Arc, OnceLock},
 };
 
-use reqwest::{ClientBuilder, NoProxy, Proxy};
+use parking_lot::Mutex;
+use reqwest::{ClientBuilder, NoProxy, Proxy, Response, redirect::Policy};
 use rustls::{
     DigitallySignedStruct, SignatureScheme,
     client::danger::{HandshakeSignatureValid, ServerCertVerified, ServerCertVerifier},
@@ -18,6 +19,7 @@ use super::{ConfigError, Settings};
 
 /// A proxy would take these for its own machine.
 const LOOPBACK: &str = "localhost,127.0.0.0/8,::1,0.0.0.0";
+const MOST_REDIRECTS: usize = 5;
 
 /// A client that trusts the system's certificates and `ca_certificates`, and heeds the usual proxy variables.
 pub fn http_client(settings: &Settings) -> Result<ClientBuilder, ConfigError> {
@@ -27,12 +29,12 @@ pub fn http_client(settings: &Settings) -> Result<ClientBuilder, ConfigError> {
     let _ = provider.clone().install_default();
     let provider = Arc::new(provider);
     let extra_roots = settings.ca_certificates.as_deref().map(read_certificates).transpose()?.unwrap_or_default();
-    let verifier = LazyVerifier { extra_roots, provider: provider.clone(), loaded: OnceLock::new() };
+    let verifier = LazyVerifier::shared(extra_roots, provider.clone());
     let mut tls = rustls::ClientConfig::builder_with_provider(provider)
         .with_safe_default_protocol_versions()
         .map_err(ConfigError::Tls)?
         .dangerous()
-        .with_custom_certificate_verifier(Arc::new(verifier))
+        .with_custom_certificate_verifier(verifier)
         .with_no_client_auth();
     tls.alpn_protocols = vec![b"h2".to_vec(), b"http/1.1".to_vec()];
 
@@ -53,6 +55,41 @@ pub fn http_client(settings: &Settings) -> Result<ClientBuilder, ConfigError> {
         }
     }
     Ok(builder)
+}
+
+/// Follows a redirect only within one origin: reqwest would take any key along that is not in `Authorization`.
+pub fn same_origin_redirects() -> Policy {
+    Policy::custom(|attempt| {
+        let stays = attempt.previous().first().is_some_and(|first| first.origin() == attempt.url().origin());
+        if stays && attempt.previous().len() < MOST_REDIRECTS { attempt.follow() } else { attempt.stop() }
+    })
+}
+
+/// The start of a response's body.
+#[derive(Debug, Default)]
+pub struct Body {
+    pub bytes: Vec<u8>,
+    /// The server had more than the limit.
+    pub is_cut: bool,
+}
+
+impl Body {
+    /// Reads to the end or to `limit` bytes. What has come is kept if this fails or is dropped.
+    pub async fn read(&mut self, response: &mut Response, limit: usize) -> reqwest::Result<()> {
+        while !self.is_cut
+            && let Some(chunk) = response.chunk().await?
+        {
+            self.bytes.extend_from_slice(&chunk);
+            self.is_cut = self.bytes.len() > limit;
+        }
+        self.bytes.truncate(limit);
+        Ok(())
+    }
+}
+
+/// The innermost cause: reqwest's own message only says that a request failed, and quotes the address.
+pub fn root_cause(error: &(dyn std::error::Error + 'static)) -> String {
+    std::iter::successors(Some(error), |error| error.source()).last().map(ToString::to_string).unwrap_or_default()
 }
 
 /// Whether the environment names a proxy for this scheme.
@@ -87,6 +124,14 @@ struct LazyVerifier {
 }
 
 impl LazyVerifier {
+    /// Clients share one, since `web_fetch` builds a client for every request.
+    fn shared(extra_roots: Vec<CertificateDer<'static>>, provider: Arc<CryptoProvider>) -> Arc<Self> {
+        static LAST: Mutex<Option<Arc<LazyVerifier>>> = Mutex::new(None);
+        let mut last = LAST.lock();
+        last.take_if(|last| last.extra_roots != extra_roots);
+        last.get_or_insert_with(|| Arc::new(Self { extra_roots, provider, loaded: OnceLock::new() })).clone()
+    }
+
     fn get(&self) -> Result<&Verifier, rustls::Error> {
         let load = || Verifier::new_with_extra_roots(self.extra_roots.clone(), self.provider.clone());
         self.loaded.get_or_init(load).as_ref().map_err(Clone::clone)

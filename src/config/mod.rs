@@ -15,7 +15,7 @@ pub use edit::{set, set_mcp_server};
 pub use error::ConfigError;
 pub use file::write_private;
 pub use home::{Home, HomeError};
-pub use http::{http_client, is_proxied};
+pub use http::{Body, http_client, is_proxied, root_cause, same_origin_redirects};
 pub use layers::{Config, Overrides, load};
 pub use library::{Library, Skill, SlashCommand, nested_instructions};
 pub use mcp::{McpServer, McpTransport, OAuthClient, ReadOnly};

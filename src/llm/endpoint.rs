@@ -5,7 +5,6 @@ use std::{collections::HashMap, sync::Arc, time::Duration};
 use reqwest::{
     Client, Method, RequestBuilder,
     header::{AUTHORIZATION, HeaderMap, HeaderName, HeaderValue},
-    redirect,
 };
 use url::{Host, Url};
 
@@ -177,18 +176,9 @@ impl Sources {
     }
 
     pub fn endpoint_with(&self, provider: &Provider, address: Url, key: Option<Key>) -> Result<Endpoint, LlmError> {
-        // reqwest keeps vendors' own key headers across a redirect, so a redirect may not leave the server.
-        let origin = address.origin();
-        let stay = redirect::Policy::custom(move |attempt| {
-            if attempt.url().origin() == origin && attempt.previous().len() < 5 {
-                attempt.follow()
-            } else {
-                attempt.stop()
-            }
-        });
         let client = config::http_client(&self.settings)?
             .default_headers(headers(provider, key.as_ref())?)
-            .redirect(stay)
+            .redirect(config::same_origin_redirects())
             .connect_timeout(CONNECT_LIMIT)
             .tcp_nodelay(true)
             .build()

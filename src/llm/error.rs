@@ -3,7 +3,7 @@
 use std::{io, path::PathBuf};
 
 use super::LocalError;
-use crate::config::ConfigError;
+use crate::{config::ConfigError, protocol::text::count};
 
 /// `said` is the server's own message, with keys taken out.
 #[derive(Debug, thiserror::Error)]
@@ -54,8 +54,10 @@ pub enum LlmError {
     NoTools { provider: String, model: String, said: String },
     #[error("`{provider}` refused the request ({said}); check the model and its settings")]
     Rejected { provider: String, said: String },
-    #[error("`{provider}` failed {tries} time(s) in a row ({said}); try again later, or choose another model")]
+    #[error("`{provider}` failed {} ({said}); try again later, or choose another model", count(*tries as usize, "time"))]
     Failing { provider: String, said: String, tries: u32 },
+    #[error("`{provider}` sent more than planwright takes ({said}); ask for less at once, or check --base-url")]
+    TooLarge { provider: String, said: String },
     #[error(transparent)]
     Local(#[from] LocalError),
 }
@@ -86,9 +88,4 @@ impl LlmError {
     pub fn is_no_tools(&self) -> bool {
         matches!(self, Self::NoTools { .. })
     }
-}
-
-/// The innermost cause: reqwest's own message only says that a request failed, and quotes the address.
-pub(super) fn root_cause(error: &(dyn std::error::Error + 'static)) -> String {
-    std::iter::successors(Some(error), |error| error.source()).last().map(ToString::to_string).unwrap_or_default()
 }

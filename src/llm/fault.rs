@@ -5,7 +5,8 @@ use std::time::{Duration, SystemTime};
 use reqwest::{Response, header::HeaderMap};
 use serde_json::Value;
 
-use super::{LlmError, endpoint::Endpoint, error::root_cause, presets::Hosting, wire::Format};
+use super::{LlmError, endpoint::Endpoint, presets::Hosting, wire::Format};
+use crate::config::{Body, root_cause};
 
 const MOST_BODY: usize = 64 * 1024;
 const MOST_SHOWN: usize = 400;
@@ -33,6 +34,8 @@ pub(super) enum Kind {
     Overflow,
     NoTools,
     Rejected,
+    /// The response is past one of our limits.
+    TooLarge,
 }
 
 /// Words in an error's code or message, in lower case. The first match counts.
@@ -138,6 +141,10 @@ impl Fault {
         Self { kind, status: None, words: message.to_lowercase(), message, retry_after: None, should_retry: None }
     }
 
+    pub fn too_large(what: &str, most_bytes: usize) -> Self {
+        Self::new(Kind::TooLarge, format!("{what} of over {} MiB", most_bytes >> 20))
+    }
+
     pub fn of_transport(error: reqwest::Error) -> Self {
         let (is_connect, is_timeout) = (error.is_connect(), error.is_timeout());
         let cause = root_cause(&error.without_url());
@@ -150,15 +157,10 @@ impl Fault {
 
     pub async fn of_response(mut response: Response) -> Self {
         let (status, headers) = (response.status(), response.headers().clone());
-        let mut body = Vec::new();
-        let read = async {
-            while let Some(chunk) = response.chunk().await.ok().flatten().filter(|_| body.len() < MOST_BODY) {
-                body.extend_from_slice(&chunk);
-            }
-        };
-        // The status says enough if the body never ends.
-        let _ = tokio::time::timeout(BODY_LIMIT, read).await;
-        let body = String::from_utf8_lossy(&body);
+        let mut body = Body::default();
+        // The status says enough if the body breaks off or never ends.
+        let _ = tokio::time::timeout(BODY_LIMIT, body.read(&mut response, MOST_BODY)).await;
+        let body = String::from_utf8_lossy(&body.bytes);
         let body = serde_json::from_str(&body).unwrap_or_else(|_| match body.trim() {
             text if text.is_empty() || text.starts_with('<') => status.canonical_reason().unwrap_or("no reason").into(),
             text => Value::from(text),
@@ -286,6 +288,7 @@ impl Fault {
             Kind::Overflow => LlmError::Overflow { model, said },
             Kind::NoTools => LlmError::NoTools { provider, model, said },
             Kind::Rejected => LlmError::Rejected { provider, said },
+            Kind::TooLarge => LlmError::TooLarge { provider, said },
             Kind::Broken | Kind::Server | Kind::Overloaded | Kind::Loading | Kind::BadCall => {
                 LlmError::Failing { provider, said, tries }
             }

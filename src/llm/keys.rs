@@ -1,17 +1,12 @@
 //! The keys that the user entered during set-up, in a file that only they can read.
 
-use std::{
-    collections::BTreeMap,
-    fs,
-    io::{self, Write},
-    path::PathBuf,
-};
+use std::{collections::BTreeMap, fs, io, path::PathBuf};
 
 use serde::{Deserialize, Serialize};
 use url::Url;
 
 use super::LlmError;
-use crate::config::Home;
+use crate::config::{Home, write_private};
 
 #[derive(Serialize, Deserialize)]
 struct Stored {
@@ -44,13 +39,7 @@ pub(super) fn save(home: &Home, provider: &str, address: &Url, key: String) -> R
     let write = || {
         let mut keys = read(home)?;
         keys.insert(provider.to_owned(), Stored { origin: address.origin().ascii_serialization(), key });
-        Home::create_private(&home.data)?;
-        // A temporary file has mode 0600 from the start, and keeps it.
-        let mut file = tempfile::NamedTempFile::new_in(&home.data)?;
-        file.write_all(&serde_json::to_vec_pretty(&keys)?)?;
-        file.as_file().sync_all()?;
-        file.persist(path(home))?;
-        Ok(())
+        write_private(&path(home), &serde_json::to_vec_pretty(&keys)?)
     };
     write().map_err(|cause| LlmError::Keys { path: path(home), cause })
 }

@@ -11,9 +11,11 @@ use super::{
     profile::{Profile, Thinking},
     wire::Format,
 };
+use crate::config::Body;
 
 const NEARBY_LIMIT: Duration = Duration::from_secs(3);
 const REMOTE_LIMIT: Duration = Duration::from_secs(10);
+const MOST_BYTES: usize = 16 << 20;
 /// Where each kind of server lists the size of a model's window.
 const WINDOW_FIELDS: &[&str] = &[
     "/max_input_tokens",
@@ -36,11 +38,16 @@ pub(super) struct Listed {
 
 async fn fetch(endpoint: &Endpoint, request: RequestBuilder) -> Result<Value, Fault> {
     let limit = if endpoint.is_nearby() { NEARBY_LIMIT } else { REMOTE_LIMIT };
-    let response = request.timeout(limit).send().await.map_err(Fault::of_transport)?;
+    let mut response = request.timeout(limit).send().await.map_err(Fault::of_transport)?;
     if !response.status().is_success() {
         return Err(Fault::of_response(response).await);
     }
-    response.json().await.map_err(|_| Fault::new(Kind::WrongEndpoint, "its answer is not JSON"))
+    let mut body = Body::default();
+    body.read(&mut response, MOST_BYTES).await.map_err(Fault::of_transport)?;
+    if body.is_cut {
+        return Err(Fault::too_large("a list of models", MOST_BYTES));
+    }
+    serde_json::from_slice(&body.bytes).map_err(|_| Fault::new(Kind::WrongEndpoint, "its answer is not JSON"))
 }
 
 pub(super) async fn models(endpoint: &Endpoint) -> Result<Vec<Listed>, Fault> {

@@ -1,8 +1,9 @@
 //! Reads what a server should have parsed and left in the text: `<think>` tags, and calls written out as text.
 
+use pulldown_cmark::{Event, Parser, Tag};
 use serde_json::{Map, Value};
 
-use super::reply::{CUT_OFF, DraftCall};
+use super::reply::{CUT_OFF, DraftCall, MOST_CALLS};
 use crate::protocol::ToolSpec;
 
 const THINK: &str = "<think>";
@@ -11,7 +12,10 @@ const CALL: &str = "<tool_call>";
 const CALL_END: &str = "</tool_call>";
 const FUNCTION: &str = "<function=";
 const FUNCTION_END: &str = "</function>";
-const CALL_MARKS: [&str; 3] = [CALL, FUNCTION, "[TOOL_CALLS]"];
+const CALL_LIST: &str = "[TOOL_CALLS]";
+const CALL_MARKS: [&str; 3] = [CALL, FUNCTION, CALL_LIST];
+/// How much blank text may come before `<think>`.
+const LONGEST_LEAD: usize = 64;
 const MALFORMED: &str =
     "This call was written as text and is incomplete or malformed, so it did not run. Call the tool itself.";
 
@@ -57,7 +61,7 @@ impl Splitter {
                         (self.state, at) = (State::Thinking, text.len() - thought.len());
                         shown = at;
                     }
-                    None if THINK.starts_with(rest.trim_start()) && rest.len() < 64 => break,
+                    None if THINK.starts_with(rest.trim_start()) && rest.len() < LONGEST_LEAD => break,
                     None => self.state = State::LineStart,
                 },
                 State::Thinking => {
@@ -115,14 +119,24 @@ impl Splitter {
 pub(super) fn split_leaked_reasoning(text: &str) -> Option<(&str, &str)> {
     let (thought, rest) = text.split_once(THINK_END)?;
     let is_alone = thought.ends_with('\n') && (rest.is_empty() || rest.starts_with('\n'));
-    (is_alone && !thought.contains(THINK) && !is_quoted(thought)).then(|| (thought, rest.trim_start()))
+    let is_leaked = is_alone && !thought.contains(THINK) && first_unquoted(text, [thought.len()]).is_some();
+    is_leaked.then(|| (thought, rest.trim_start()))
 }
 
-/// Whether what follows `before` is inside a code fence or a code span.
-fn is_quoted(before: &str) -> bool {
-    let fences = before.lines().filter(|line| line.trim_start().starts_with("```")).count();
-    let line = before.rsplit('\n').next().unwrap_or_default();
-    fences % 2 == 1 || line.matches('`').count() % 2 == 1
+/// The first of these places, which are in order, that is in no code block, code span or quotation.
+fn first_unquoted(text: &str, places: impl IntoIterator<Item = usize>) -> Option<usize> {
+    let mut places = places.into_iter().peekable();
+    places.peek()?;
+    // A tag would start a block of HTML, in which Markdown sees no code.
+    let tagless = text.replace('<', "x");
+    let quotes = Parser::new(&tagless).into_offset_iter().filter_map(|(event, range)| {
+        matches!(event, Event::Code(_) | Event::Start(Tag::CodeBlock(_) | Tag::BlockQuote(_))).then_some(range)
+    });
+    let mut quotes = quotes.peekable();
+    places.find(|place| {
+        while quotes.next_if(|quote| quote.end <= *place).is_some() {}
+        quotes.peek().is_none_or(|quote| quote.start > *place)
+    })
 }
 
 /// The calls that are written in the text, and the text without them. None if there are none.
@@ -138,7 +152,7 @@ pub(super) fn written_calls(text: &str, tools: &[ToolSpec], is_cut_off: bool) ->
     let start = first_call(text)?;
     let (mut kept, mut rest, mut calls) = (text[..start].to_owned(), &text[start..], Vec::new());
     loop {
-        let body = [CALL, CALL_MARKS[2]].iter().find_map(|mark| rest.strip_prefix(mark)).unwrap_or(rest).trim_start();
+        let body = [CALL, CALL_LIST].iter().find_map(|mark| rest.strip_prefix(mark)).unwrap_or(rest).trim_start();
         let read = match body.strip_prefix(FUNCTION) {
             Some(function) => xml_call(function, &find_tool).map(|(call, after)| (vec![call], after)),
             None => {
@@ -161,7 +175,7 @@ pub(super) fn written_calls(text: &str, tools: &[ToolSpec], is_cut_off: bool) ->
         rest = after.trim_start().strip_prefix(CALL_END).unwrap_or(after);
         let next = first_call(rest);
         kept.push_str(&rest[..next.unwrap_or(rest.len())]);
-        let Some(next) = next else { break };
+        let Some(next) = next.filter(|_| calls.len() <= MOST_CALLS) else { break };
         rest = &rest[next..];
     }
     for call in calls.iter_mut().filter(|call| call.broken.is_none() && find_tool(&call.name).is_none()) {
@@ -173,24 +187,15 @@ pub(super) fn written_calls(text: &str, tools: &[ToolSpec], is_cut_off: bool) ->
 
 /// Where the first mark is that opens a call, rather than being quoted or talked about.
 fn first_call(text: &str) -> Option<usize> {
-    let (mut offset, mut fenced) = (0, false);
-    for line in text.split_inclusive('\n') {
-        fenced ^= line.trim_start().starts_with("```");
-        let mut in_span = false;
-        for (at, character) in line.match_indices(['`', '<', '[']).filter(|_| !fenced) {
-            in_span ^= character == "`";
-            let rest = &text[offset + at..];
-            let opens = |mark: &&str| {
-                let body = rest.strip_prefix(mark).map(str::trim_start);
-                body.is_some_and(|body| *mark == FUNCTION || body.starts_with(['{', '[']) || body.starts_with(FUNCTION))
-            };
-            if !in_span && CALL_MARKS.iter().any(opens) {
-                return Some(offset + at);
-            }
-        }
-        offset += line.len();
-    }
-    None
+    let opens_call = |at: &usize| {
+        CALL_MARKS.iter().any(|mark| {
+            let body = text[*at..].strip_prefix(mark).map(str::trim_start);
+            body.is_some_and(|body| *mark == FUNCTION || body.starts_with(['{', '[']) || body.starts_with(FUNCTION))
+        })
+    };
+    // Calls mostly follow one another directly, and then there is no Markdown to read.
+    let start = Some(text.len() - text.trim_start().len()).filter(opens_call);
+    start.or_else(|| first_unquoted(text, memchr::memchr2_iter(b'<', b'[', text.as_bytes()).filter(opens_call)))
 }
 
 /// `{"name": …, "arguments": …}`, or a list of those.

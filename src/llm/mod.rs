@@ -1,7 +1,8 @@
 //! Talks to models: five wire formats behind one client.
 //!
 //! [`Models`] turns settings into a [`Model`]. Its `complete` repairs the history (`history`), has the provider's
-//! format (`wire`) encode it and decode the stream into a `reply`, and retries what is worth retrying (`fault`, `retry`).
+//! format (`wire`) encode it, reads the stream into a reply (`reading`, `reply`), and retries what is worth retrying
+//! (`fault`, `retry`).
 
 mod catalogue;
 mod endpoint;
@@ -18,6 +19,7 @@ mod model;
 mod models;
 mod presets;
 mod profile;
+mod reading;
 mod reply;
 mod request;
 mod retry;
@@ -32,4 +34,6 @@ pub use local::LocalError;
 pub use model::Model;
 pub use models::Models;
 pub use profile::ModelInfo;
+pub use reading::decode_reply;
 pub use request::{Completion, Delta, Request, Stop, estimate_tokens};
+pub use wire::Format;

@@ -12,10 +12,10 @@ use super::{
     history::History,
     local::Server,
     profile::Profile,
-    reply::Reply,
+    reading::Reading,
     request::OnDelta,
     retry::{self, Pace, Sent},
-    wire::{Api, Frames, Outgoing, Surrogates},
+    wire::{Api, Outgoing},
 };
 use crate::protocol::ToolSpec;
 
@@ -163,36 +163,18 @@ impl Model {
         tools: &[ToolSpec],
         on_delta: &mut OnDelta<'_>,
     ) -> Result<Completion, Fault> {
-        let mut reply = Reply::new(on_delta);
-        let mut decoder = self.api.wire.decoder(history.fingerprint);
-        let (mut frames, mut surrogates) = (Frames::new(self.api.framing), Surrogates::default());
-        loop {
-            let chunk = match self.patiently(response.chunk()).await {
-                // All that can follow the reason for stopping is the usage.
-                Err(_) if reply.stop.is_some() => None,
-                chunk => chunk?,
-            };
-            let mut decode =
-                |event: &str| if reply.ended { Ok(()) } else { decoder.decode(&surrogates.mend(event), &mut reply) };
-            let Some(chunk) = chunk else {
-                let rest = frames.finish(&mut decode);
-                // A last event that is cut short does not undo a reply that was whole before it.
-                rest.or_else(
-                    |fault| if fault.kind == Kind::Broken && reply.stop.is_some() { Ok(()) } else { Err(fault) },
-                )?;
-                break;
-            };
-            frames.push(&chunk, &mut decode)?;
-            if reply.ended {
-                tokio::spawn(tokio::time::timeout(DRAIN_LIMIT, drain(response)));
-                break;
+        let mut reading = Reading::new(&self.api, history.fingerprint, on_delta);
+        let lost = loop {
+            match self.patiently(response.chunk()).await {
+                Ok(Some(chunk)) => reading.push(&chunk)?,
+                closed => break closed.err(),
             }
-        }
-        if reply.stop.is_none() && (!reply.ended || reply.is_empty()) {
-            return Err(Fault::new(Kind::Broken, "the reply broke off before its end"));
-        }
-        decoder.finish(&mut reply);
-        Ok(reply.finish(&self.author, tools))
+            if reading.has_ended() {
+                tokio::spawn(tokio::time::timeout(DRAIN_LIMIT, drain(response)));
+                break None;
+            }
+        };
+        reading.finish(lost, &self.author, tools)
     }
 
     async fn patiently<T>(&self, step: impl Future<Output = reqwest::Result<T>>) -> Result<T, Fault> {

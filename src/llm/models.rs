@@ -8,6 +8,7 @@ use parking_lot::Mutex;
 use super::{
     Environment, Guide, LlmError, Model, ModelInfo, catalogue,
     endpoint::{Endpoint, Provider, Sources},
+    fault::Kind,
     first_run,
     listing::{self, Listed},
     local::Local,
@@ -160,7 +161,9 @@ impl Models {
                     Ok(listed) if provider.preset.hosting != Hosting::Vendor => {
                         listing::best(listed).ok_or_else(no_model)?
                     }
-                    Err(fault) if fault.is_about_access() => return Err(fault.explain(&endpoint, "", "", 1)),
+                    Err(fault) if fault.is_about_access() || fault.kind == Kind::TooLarge => {
+                        return Err(fault.explain(&endpoint, "", "", 1));
+                    }
                     _ => return Err(no_model()),
                 };
                 build(sources, endpoint, &listed.id, listed.window).await

@@ -4,10 +4,17 @@ use serde_json::{Map, Value};
 
 use super::{
     Completion, Delta, Stop,
+    fault::{Fault, Kind},
     markup::{self, Piece, Splitter},
     request::OnDelta,
 };
 use crate::protocol::{CallId, Message, Part, Role, ToolCall, ToolSpec, Usage};
+
+/// Of text, reasoning and arguments together. No model's output limit comes near it.
+const MOST_BYTES: usize = 32 << 20;
+pub(super) const MOST_CALLS: usize = 1000;
+/// JSON is read to 128 levels, and a stored message adds some of its own. A deeper one would lock its session for good.
+const DEEPEST: usize = 64;
 
 pub(super) const CUT_OFF: &str =
     "This call was cut off by the output limit, so it did not run. Send it again, in smaller pieces if it is large.";
@@ -41,7 +48,7 @@ impl DraftCall {
             }),
         };
         let (objects, broken) = parsed.map_or_else(|why| (vec![Map::new()], Some(why)), |objects| (objects, None));
-        let (mut id, mut opaque) = (Some(self.id).filter(|id| !id.is_empty()), self.opaque);
+        let (mut id, mut opaque) = (Some(self.id).filter(|id| !id.is_empty()), storable(self.opaque));
         let call = |arguments: Map<_, _>| ToolCall {
             id: CallId(id.take().unwrap_or_else(fresh_id)),
             name: self.name.clone(),
@@ -54,21 +61,41 @@ impl DraftCall {
 }
 
 /// One object, or several where a gateway has run parallel calls together.
-fn parse_arguments(text: &str) -> serde_json::Result<Vec<Map<String, Value>>> {
-    if matches!(text.trim(), "" | "null") {
+fn parse_arguments(text: &str) -> Result<Vec<Map<String, Value>>, String> {
+    // Small models encode the object twice.
+    let inner = serde_json::from_str::<String>(text).ok();
+    let text = inner.as_deref().unwrap_or(text);
+    if inner.is_none() && matches!(text.trim(), "" | "null") {
         return Ok(vec![Map::new()]);
     }
-    // Small models encode the object twice.
-    if let Ok(inner) = serde_json::from_str::<String>(text) {
-        return Ok(vec![serde_json::from_str(&inner)?]);
+    let mut objects = Vec::new();
+    for value in serde_json::Deserializer::from_str(text).into_iter() {
+        match value.map_err(|error| error.to_string())? {
+            _ if objects.len() == MOST_CALLS => return Err(format!("they are over {MOST_CALLS} objects")),
+            value if !fits(&value, DEEPEST) => return Err(format!("nested deeper than the limit of {DEEPEST} levels")),
+            Value::Object(object) => objects.push(object),
+            _ => return Err("they are another kind of value".to_owned()),
+        }
     }
-    let mut objects: Vec<Map<_, _>> = serde_json::Deserializer::from_str(text).into_iter().collect::<Result<_, _>>()?;
     // Some servers send `{}` with the name, and then the real arguments; or repeat them whole at the end.
     objects.dedup();
     if objects.len() > 1 {
         objects.retain(|object| !object.is_empty());
     }
-    Ok(objects)
+    if objects.is_empty() { Err("they are an empty string".to_owned()) } else { Ok(objects) }
+}
+
+/// Whether the value nests no deeper than `levels`.
+fn fits(value: &Value, levels: usize) -> bool {
+    match value {
+        Value::Array(items) => levels > 0 && items.iter().all(|item| fits(item, levels - 1)),
+        Value::Object(fields) => levels > 0 && fields.values().all(|field| fits(field, levels - 1)),
+        _ => true,
+    }
+}
+
+fn storable(opaque: Option<Value>) -> Option<Value> {
+    opaque.filter(|data| fits(data, DEEPEST))
 }
 
 fn fresh_id() -> String {
@@ -95,10 +122,12 @@ pub(super) struct Reply<'a, 'd> {
     on_delta: &'a mut OnDelta<'d>,
     drafts: Vec<Draft>,
     splitter: Splitter,
+    bytes: usize,
+    calls: usize,
     pub usage: Usage,
     /// Why the model stopped. A stream that ends without it was broken off.
     pub stop: Option<Stop>,
-    /// The format's last event has come, so there is no need to wait for the connection to close.
+    /// The format's last event has come.
     pub ended: bool,
 }
 
@@ -108,6 +137,8 @@ impl<'a, 'd> Reply<'a, 'd> {
             on_delta,
             drafts: Vec::new(),
             splitter: Splitter::default(),
+            bytes: 0,
+            calls: 0,
             usage: Usage::default(),
             stop: None,
             ended: false,
@@ -118,12 +149,18 @@ impl<'a, 'd> Reply<'a, 'd> {
         self.drafts.is_empty()
     }
 
+    pub fn check_size(&self) -> Result<(), Fault> {
+        if self.bytes > MOST_BYTES { Err(Fault::too_large("a reply", MOST_BYTES)) } else { check_calls(self.calls) }
+    }
+
     pub fn text(&mut self, piece: &str) {
+        self.bytes += piece.len();
         let Self { splitter, drafts, on_delta, .. } = self;
         splitter.push(piece, &mut |piece| add(drafts, *on_delta, piece));
     }
 
     pub fn reasoning(&mut self, piece: &str) {
+        self.bytes += piece.len();
         add(&mut self.drafts, self.on_delta, Piece::Reasoning(piece));
     }
 
@@ -158,7 +195,9 @@ impl<'a, 'd> Reply<'a, 'd> {
     /// Returns the handle for [`Self::call`].
     pub fn begin_call(&mut self, call: DraftCall) -> usize {
         self.flush();
-        if !call.name.is_empty() {
+        self.calls += 1;
+        self.bytes += call.arguments.len();
+        if !call.name.is_empty() && self.calls <= MOST_CALLS {
             (self.on_delta)(Delta::Call(&call.name));
         }
         self.drafts.push(Draft::Call(call));
@@ -169,7 +208,15 @@ impl<'a, 'd> Reply<'a, 'd> {
         if let Some(Draft::Call(call)) = self.drafts.get_mut(handle) { Some(call) } else { None }
     }
 
-    pub fn finish(mut self, author: &str, tools: &[ToolSpec]) -> Completion {
+    pub fn add_arguments(&mut self, handle: usize, arguments: &Value) {
+        let Some(call) = self.call(handle) else { return };
+        let before = call.arguments.len();
+        call.add_arguments(arguments);
+        let added = call.arguments.len().saturating_sub(before);
+        self.bytes += added;
+    }
+
+    pub fn finish(mut self, author: &str, tools: &[ToolSpec]) -> Result<Completion, Fault> {
         self.flush();
         let stop = self.stop.take().unwrap_or(Stop::End);
         self.part_leaked_reasoning();
@@ -178,11 +225,15 @@ impl<'a, 'd> Reply<'a, 'd> {
             (self.on_delta)(Delta::Text(&self.splitter.unshown));
         }
         let last = self.drafts.iter().rposition(|draft| matches!(draft, Draft::Call(_)));
-        let mut parts = Vec::with_capacity(self.drafts.len());
+        let (mut parts, mut calls) = (Vec::with_capacity(self.drafts.len()), 0);
         for (position, draft) in self.drafts.into_iter().enumerate() {
             match draft {
-                Draft::Prose { kind: Prose::Text, text, opaque } => parts.push(Part::Text { text, opaque }),
-                Draft::Prose { kind: Prose::Reasoning, text, opaque } => parts.push(Part::Reasoning { text, opaque }),
+                Draft::Prose { kind: Prose::Text, text, opaque } => {
+                    parts.push(Part::Text { text, opaque: storable(opaque) })
+                }
+                Draft::Prose { kind: Prose::Reasoning, text, opaque } => {
+                    parts.push(Part::Reasoning { text, opaque: storable(opaque) })
+                }
                 Draft::Call(call) => {
                     // Even if it parses: cut off before its first byte, a call looks like one with no arguments.
                     let broken = match stop {
@@ -190,13 +241,16 @@ impl<'a, 'd> Reply<'a, 'd> {
                         Stop::Refusal(_) => Some("The provider stopped this reply, so the call did not run."),
                         _ => None,
                     };
-                    parts.extend(call.finish(broken).into_iter().map(Part::ToolCall));
+                    let finished = call.finish(broken);
+                    calls += finished.len();
+                    check_calls(calls)?;
+                    parts.extend(finished.into_iter().map(Part::ToolCall));
                 }
             }
         }
         let mut message = Message { role: Role::Assistant, parts, model: Some(author.to_owned()) };
         make_ids_unique(&mut message);
-        Completion { message, usage: self.usage, stop }
+        Ok(Completion { message, usage: self.usage, stop })
     }
 
     /// Where the chat template writes `<think>` itself, only the closing tag shows that the text before it was thought.
@@ -222,6 +276,11 @@ impl<'a, 'd> Reply<'a, 'd> {
         }
         true
     }
+}
+
+fn check_calls(calls: usize) -> Result<(), Fault> {
+    let too_many = || Fault::new(Kind::TooLarge, format!("a reply of over {MOST_CALLS} calls"));
+    if calls > MOST_CALLS { Err(too_many()) } else { Ok(()) }
 }
 
 fn add(drafts: &mut Vec<Draft>, on_delta: &mut OnDelta<'_>, piece: Piece<'_>) {

@@ -13,7 +13,7 @@ use reqwest::{
 use tokio::io::{AsyncWriteExt, BufWriter};
 
 use super::{Job, LocalError};
-use crate::llm::{Guide, error::root_cause};
+use crate::{config::root_cause, llm::Guide};
 
 /// How long a connection, or the next piece of a file, may take.
 pub(super) const PATIENCE: Duration = Duration::from_secs(120);

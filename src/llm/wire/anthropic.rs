@@ -241,8 +241,8 @@ impl Decoder for Stream {
                 if let Some(signature) = &mut self.signature {
                     signature.push_str(text(&delta.signature));
                 }
-                if let Some(call) = self.calls.get(&event.index).and_then(|(handle, _)| reply.call(*handle)) {
-                    call.add_arguments(&delta.partial_json);
+                if let Some((handle, _)) = self.calls.get(&event.index) {
+                    reply.add_arguments(*handle, &delta.partial_json);
                 }
             }
             "content_block_stop" => self.stop(event.index, reply),
@@ -300,9 +300,9 @@ impl Stream {
     fn stop(&mut self, index: Option<u64>, reply: &mut Reply<'_, '_>) {
         self.close_thinking(reply);
         if let Some((handle, whole)) = self.calls.remove(&index)
-            && let Some(call) = reply.call(handle).filter(|call| call.arguments.is_empty())
+            && reply.call(handle).is_some_and(|call| call.arguments.is_empty())
         {
-            call.add_arguments(&whole);
+            reply.add_arguments(handle, &whole);
         }
     }
 

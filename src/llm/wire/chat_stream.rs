@@ -74,8 +74,9 @@ impl Decoder for Stream {
             reply.usage = usage(counts);
         }
         let Some(choice) = chunk.choices.into_iter().flatten().next() else { return Ok(()) };
-        if let Some(change) = choice.delta.or(choice.message) {
-            self.apply(change, reply);
+        // After deltas, a whole message only repeats them.
+        if let Some(change) = choice.delta.or(choice.message.filter(|_| reply.is_empty())) {
+            self.apply(change, reply)?;
         }
         // OpenRouter says `tool_calls` even for a call that was cut off.
         let native = text(&choice.native_finish_reason);
@@ -107,7 +108,7 @@ impl Decoder for Stream {
 }
 
 impl Stream {
-    fn apply(&mut self, change: Change, reply: &mut Reply<'_, '_>) {
+    fn apply(&mut self, change: Change, reply: &mut Reply<'_, '_>) -> Result<(), Fault> {
         // Servers that fill several of these fields repeat themselves.
         let fields = [("reasoning_content", text(&change.reasoning_content)), ("reasoning", text(&change.reasoning))];
         let plain = fields.into_iter().find(|(_, thought)| !thought.is_empty());
@@ -133,7 +134,10 @@ impl Stream {
         self.refusal.push_str(text(&change.refusal));
         for piece in change.tool_calls.iter().flatten() {
             self.add_to_call(piece, reply);
+            // Each piece is matched against all calls before it.
+            reply.check_size()?;
         }
+        Ok(())
     }
 
     /// OpenRouter wants its reasoning blocks back whole, but streams their text in pieces and their signature last.
@@ -173,6 +177,7 @@ impl Stream {
             self.calls.push(OpenCall { index, id: id.to_owned(), handle });
             handle
         });
+        reply.add_arguments(handle, arguments);
         let Some(call) = reply.call(handle) else { return };
         if call.id.is_empty() {
             call.id.push_str(id);
@@ -180,7 +185,6 @@ impl Stream {
         if call.name != name {
             call.name.push_str(name);
         }
-        call.add_arguments(arguments);
         if let Some(extra) = piece.get("extra_content").filter(|extra| extra.is_object()) {
             call.opaque = Some(json!({"extra_content": extra}));
         }

@@ -1,15 +1,17 @@
 //! Cuts a response's bytes into events, however they are split on the way.
 //!
-//! A parser for the SSE standard would drop two things that model servers send: a last event with no blank line after
-//! it, and a plain JSON body where events were expected, which is how some report an error or answer without streaming.
+//! A parser for the SSE standard, such as sse-stream, drops two things that model servers send: a last event with no
+//! blank line after it, and a plain JSON body where events were expected, which is how some report an error or answer
+//! without streaming. Nor does it read Ollama's lines.
 
 use std::borrow::Cow;
 
 use crate::llm::fault::{Fault, Kind};
 
 /// No event of a real reply comes near this.
-const MOST_BYTES: usize = 64 * 1024 * 1024;
+const MOST_BYTES: usize = 32 << 20;
 const BYTE_ORDER_MARK: &[u8] = b"\xef\xbb\xbf";
+const FIELDS: [&str; 5] = ["data", "event", "id", "retry", "error"];
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(in crate::llm) enum Framing {
@@ -65,12 +67,17 @@ impl Frames {
             bytes = &bytes[end + 1..];
         }
         if self.line.len() + self.data.len() + self.stray.len() > MOST_BYTES {
-            return Err(Fault::new(Kind::WrongEndpoint, "it sent an event of more than 64 MB"));
+            return Err(Fault::too_large("an event", MOST_BYTES));
         }
         Ok(())
     }
 
     pub fn finish(&mut self, on_event: &mut OnEvent<'_>) -> Result<(), Fault> {
+        // A stream that stops inside a field's name is cut short. It is not one of another format.
+        let last = self.line.strip_prefix(BYTE_ORDER_MARK).unwrap_or(&self.line);
+        if FIELDS.iter().any(|field| field.as_bytes().starts_with(last)) || BYTE_ORDER_MARK.starts_with(last) {
+            self.line.clear();
+        }
         self.push(b"\n\n\n", on_event)?;
         match self.stray.trim() {
             "" => Ok(()),

@@ -30,7 +30,7 @@ use super::{
 use crate::protocol::{Effort, Image, ToolSpec};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub(super) enum Format {
+pub enum Format {
     Anthropic,
     Responses,
     Chat,
@@ -59,7 +59,7 @@ const CHAT: Api = Api {
 };
 
 impl Format {
-    pub fn api(self) -> Api {
+    pub(super) fn api(self) -> Api {
         match self {
             Self::Chat => CHAT,
             Self::Responses => {

@@ -282,8 +282,8 @@ impl Stream {
             }
             "function_call" => {
                 let handle = self.open_calls.remove(text(&item["call_id"])).unwrap_or_else(|| begin_call(item, reply));
+                reply.add_arguments(handle, &item["arguments"]);
                 if let Some(call) = reply.call(handle) {
-                    call.add_arguments(&item["arguments"]);
                     call.opaque = Some(json!({"id": item["id"]}));
                     call.broken.take_if(|_| item["status"] != "incomplete");
                 }

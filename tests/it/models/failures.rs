@@ -17,7 +17,7 @@ use serde_json::json;
 use tokio::sync::Notify;
 
 use super::{
-    rules::{FORMATS, Format},
+    rules::{self, FORMATS, Format},
     server::{Answer, Server, dead_address},
     story::{KEY, User, assistant, greet, model_at, model_with, send, talk, user},
     streams::{events, halves, says},
@@ -33,7 +33,7 @@ async fn a_reply_that_breaks_off_is_asked_for_again_and_its_text_is_not_doubled(
         let [start, _] = halves(format, "Half of ");
         let (dropped, ended) = (Answer { drops: true, ..Answer::ok(start.clone()) }, Answer::ok(start));
         let server = Server::script([dropped, ended, says(format, "All of it")].map(at_once)).await;
-        let heard = greet(&*model_at(&server, format.provider(), "m").await).await;
+        let heard = greet(&*model_at(&server, rules::provider(format), "m").await).await;
         assert_eq!(
             (heard.text.as_str(), heard.reply().message.text().as_str()),
             ("All of it", "All of it"),
@@ -216,7 +216,7 @@ async fn an_emoji_that_is_cut_between_events_is_joined_and_a_lone_half_is_replac
         let ([first, _], [second, end]) = (halves(format, "a HIGH"), halves(format, r"LOW HIGHLOW HIGH \ud83d"));
         let stream = [first, second, end].concat().replace("HIGH", r"\ud83d").replace("LOW", r"\ude00");
         let server = Server::script([Answer::ok(stream)]).await;
-        let heard = greet(&*model_at(&server, format.provider(), "m").await).await;
+        let heard = greet(&*model_at(&server, rules::provider(format), "m").await).await;
         assert_eq!(heard.text, "a 😀 😀 \u{fffd} \\ud83d", "{format:?}");
     }
 }

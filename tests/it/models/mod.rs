@@ -1,5 +1,6 @@
 //! Models: the five wire formats, failures, the first run and the local provider.
 
+mod cuts;
 mod failures;
 mod first_run;
 mod guided;
@@ -10,6 +11,7 @@ mod requests;
 mod rules;
 mod server;
 mod session;
+mod sizes;
 mod story;
 mod streams;
 mod text_calls;

@@ -10,7 +10,7 @@ use planwright::{
 use serde_json::Value;
 
 use super::{
-    rules::{FORMATS, Format, list},
+    rules::{self, FORMATS, Format, list},
     server::{Answer, Server},
     story::{Heard, followed_up, greet, model_at, talk, user},
     streams::says,
@@ -55,7 +55,7 @@ async fn player(format: Format) -> (Server, Arc<Model>, Arc<Mutex<Answer>>) {
     let answer = Arc::new(Mutex::new(Answer::error(404, "nothing yet")));
     let playing = answer.clone();
     let server = Server::start(move |_| playing.lock().clone()).await;
-    let model = model_at(&server, format.provider(), "recorded").await;
+    let model = model_at(&server, rules::provider(format), "recorded").await;
     (server, model, answer)
 }
 
@@ -136,7 +136,7 @@ async fn the_next_request_replays_each_call_and_signature_but_only_to_their_own_
 
         for format in FORMATS {
             let other = Server::script([says(format, "Done")]).await;
-            let heard = talk(&*model_at(&other, format.provider(), "other").await, &conversation).await;
+            let heard = talk(&*model_at(&other, rules::provider(format), "other").await, &conversation).await;
             assert!(heard.result.is_ok() && heard.retries.is_empty(), "{} to {format:?}: {heard:?}", recording.name);
             assert!(!signatures.iter().any(|signature| other.last().text.contains(signature)), "{}", recording.name);
         }

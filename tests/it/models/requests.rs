@@ -9,7 +9,7 @@ use planwright::{
 use serde_json::{Value, json};
 
 use super::{
-    rules::{FORMATS, Format, list},
+    rules::{self, FORMATS, Format, list},
     server::{Answer, Server},
     story::{assistant, call, followed_up, greet, model_at, model_with, result, results, send, talk, tools, user},
     streams::{anthropic, chat, says},
@@ -18,7 +18,7 @@ use super::{
 /// Each format, and the presets whose servers have rules of their own.
 fn targets() -> Vec<(Format, &'static str, &'static str)> {
     let presets = [(Format::Chat, "mistral", "mistral-large-latest"), (Format::Chat, "deepseek", "deepseek-v4-pro")];
-    FORMATS.map(|format| (format, format.provider(), "m")).into_iter().chain(presets).collect()
+    FORMATS.map(|format| (format, rules::provider(format), "m")).into_iter().chain(presets).collect()
 }
 
 #[tokio::test]
@@ -73,7 +73,7 @@ async fn any_jumble_of_messages_is_repaired_and_loses_no_text() {
 async fn each_request_starts_with_the_bytes_of_the_last_and_reuses_its_connection() {
     for format in FORMATS {
         let server = Server::script([says(format, "Yes")]).await;
-        let model = model_at(&server, format.provider(), "m").await;
+        let model = model_at(&server, rules::provider(format), "m").await;
         let mut history = vec![user("Read")];
         for _ in 0..12 {
             talk(&model, &history).await.reply();
@@ -198,7 +198,7 @@ async fn the_output_limit_shrinks_to_fit_a_small_window_and_a_schema_is_passed_o
     let schema = json!({"type": "object", "required": ["wanted_field"]});
     for (format, limit) in FORMATS.into_iter().zip(limits) {
         let server = Server::script([says(format, "{}")]).await;
-        let model = model_with(&server, format.provider(), "m", "context_window = 8192").await;
+        let model = model_with(&server, rules::provider(format), "m", "context_window = 8192").await;
         let request =
             Request { messages: &[user("Hello")], prompt_tokens: 7000, schema: Some(&schema), ..Request::default() };
         send(&model, request).await.reply();
@@ -259,7 +259,7 @@ async fn awkward_tool_schemas_are_reshaped() {
     for format in FORMATS {
         let server = Server::script([says(format, "Yes")]).await;
         let request = Request { messages: &[user("Hello")], tools: &tools, ..Request::default() };
-        send(&*model_at(&server, format.provider(), "m").await, request).await.reply();
+        send(&*model_at(&server, rules::provider(format), "m").await, request).await.reply();
         assert!(["leaf", "other"].iter().all(|name| server.last().text.contains(name)), "{format:?}");
     }
 }

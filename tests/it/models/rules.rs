@@ -2,25 +2,16 @@
 
 use std::collections::HashSet;
 
+pub use planwright::llm::Format;
 use serde_json::Value;
 
 use super::server::Seen;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Format {
-    Anthropic,
-    Responses,
-    Chat,
-    Gemini,
-    Ollama,
-}
-
 pub const FORMATS: [Format; 5] = [Format::Anthropic, Format::Responses, Format::Chat, Format::Gemini, Format::Ollama];
 
-impl Format {
-    pub fn provider(self) -> &'static str {
-        ["anthropic", "openai", "openai-compatible", "gemini", "ollama"][self as usize]
-    }
+/// The provider that speaks the format.
+pub fn provider(format: Format) -> &'static str {
+    ["anthropic", "openai", "openai-compatible", "gemini", "ollama"][format as usize]
 }
 
 pub fn format_of(path: &str) -> Option<Format> {

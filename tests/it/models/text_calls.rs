@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 use super::{
     server::{Answer, Server},
     story::{Heard, greet, model_at},
-    streams::{anthropic, chat},
+    streams::{anthropic, chat, events},
 };
 
 async fn hear(provider: &str, answer: Answer) -> Heard {
@@ -89,6 +89,12 @@ async fn a_call_written_as_text_runs_only_if_it_is_whole_and_known() {
         (format!("Looking.\n<tool_call>\n{call}\n</tool_call>"), "stop", "Looking.", json!([read])),
         (format!("<tool_call>[{call}, {call}]</tool_call>\n<tool_call>{call}"), "stop", "", json!([read, read, read])),
         (format!("<tool_call>\n{xml}\n</tool_call>"), "stop", "", json!([{"path": "7", "limit": 3}])),
+        (
+            format!("```\nls\n```\nNow `a`:\n<tool_call>{call}</tool_call>"),
+            "stop",
+            "```\nls\n```\nNow `a`:",
+            json!([read]),
+        ),
         (format!("[TOOL_CALLS][{call}]"), "stop", "", json!([read])),
         (format!("```json\n{call}\n```"), "stop", "", json!([read])),
         (format!("<tool_call>{}", &call[..40]), "length", "", json!(["broken"])),
@@ -109,6 +115,14 @@ async fn talk_about_calls_and_tags_stays_text() {
     for text in [
         format!("Qwen writes:\n```\n<tool_call>{call}</tool_call>\n```\nas you see."),
         format!("Write `<tool_call>{call}</tool_call>` and `</think>`."),
+        format!("~~~\n<tool_call>{call}</tool_call>\n~~~"),
+        format!("````md\n```\n<tool_call>{call}</tool_call>\n```\n````"),
+        format!("<example>\n```\n<tool_call>{call}</tool_call>\n```\n</example>"),
+        format!("- ```\n  <tool_call>{call}</tool_call>\n  ```"),
+        format!("Like this:\n\n    <tool_call>{call}</tool_call>"),
+        format!("The page says:\n> <tool_call>{call}</tool_call>"),
+        format!("Write ``<tool_call>{call}</tool_call>``."),
+        "~~~\n</think>\n~~~".to_owned(),
         "<tool_call> is a tag.\n<thing> and <think> are too.\n<".to_owned(),
         format!("Send {call} to it."),
         r#"{"name": "left-pad", "arguments": {}}"#.to_owned(),
@@ -136,4 +150,12 @@ async fn think_tags_become_reasoning_wherever_they_are_split() {
 async fn a_server_that_does_not_stream_is_understood() {
     let body = json!({"choices": [{"message": {"content": "Whole"}, "finish_reason": "stop"}]});
     assert_eq!(hear("vllm", Answer::ok(format!("{body:#}"))).await.text, "Whole");
+}
+
+#[tokio::test]
+async fn a_message_that_repeats_the_deltas_does_not_double_them() {
+    let choices =
+        [json!({"delta": {"content": "Once"}}), json!({"message": {"content": "Once"}, "finish_reason": "stop"})];
+    let heard = hear("vllm", Answer::ok(events(choices.map(|choice| json!({"choices": [choice]}))))).await;
+    assert_eq!((heard.text.as_str(), heard.reply().message.text().as_str()), ("Once", "Once"));
 }
