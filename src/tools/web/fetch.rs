@@ -1,28 +1,41 @@
 //! The `web_fetch` tool: one request, with every redirect judged like the first address.
 
-use std::{collections::BTreeMap, sync::Arc};
+use std::{
+    collections::{BTreeMap, VecDeque},
+    sync::Arc,
+};
 
+use parking_lot::Mutex;
 use reqwest::{Method, Response, StatusCode, header};
 use serde::Deserialize;
 use serde_json::{Value, json};
 use url::Url;
 
-use super::{address::Guard, client, download, page::Page, request_failed, until_interrupted};
+use super::{
+    address::Guard,
+    client, download,
+    page::{Download, Page},
+    request_failed,
+};
 use crate::{
     config::Settings,
     protocol::ToolSpec,
     safety::{Access, ToolExecutionContext},
-    tools::{Call, Output, Prepared, Tool, ToolError, parse_arguments, registry::Gate, spec},
+    tools::{Call, Prepared, Tool, ToolError, parse_arguments, registry::Gate, spec},
 };
 
 const NAME: &str = "web_fetch";
 const MAX_REDIRECTS: usize = 10;
+const KEPT_PAGES: usize = 4;
 /// These would make a request mean something else than the method and the host that the gate judged.
 const RESERVED_HEADERS: [&str; 4] = ["host", "x-http-method-override", "x-http-method", "x-method-override"];
+const NOT_REPEATED: &str = "Nothing was sent: `offset` reads on in the answer to the very same request, and there is \
+    none. Leave it out to send the request.";
 
 pub(super) struct WebFetch {
     spec: ToolSpec,
     guard: Guard,
+    kept: Arc<Kept>,
 }
 
 impl WebFetch {
@@ -36,7 +49,7 @@ impl WebFetch {
             "body": {"type": "string"},
         });
         let spec = spec(NAME, description, properties, &["url"]);
-        Self { spec, guard: Guard { settings, gate } }
+        Self { spec, guard: Guard { settings, gate }, kept: Arc::default() }
     }
 }
 
@@ -57,6 +70,7 @@ enum Headers {
     Object(BTreeMap<String, String>),
 }
 
+#[derive(Clone, PartialEq)]
 struct Request {
     method: Method,
     url: Url,
@@ -75,9 +89,19 @@ impl Tool for WebFetch {
         let request = Request::new(arguments).map_err(ToolError::Failed)?;
         self.guard.check_written(&request.url)?;
         let verb = if request.method == Method::GET { "fetch" } else { request.method.as_str() };
-        let guard = self.guard.clone();
+        let (guard, kept) = (self.guard.clone(), self.kept.clone());
         Ok(Prepared::new(format!("{verb} {}", request.url), request.access(), move |call| async move {
-            until_interrupted(&call, fetch(request, offset, &guard, &call)).await
+            if offset > 0
+                && let Some(page) = kept.find(&request)
+            {
+                return page.piece(offset);
+            }
+            if offset > 0 && !request.method.is_safe() {
+                return Err(ToolError::Failed(NOT_REPEATED.into()));
+            }
+            let page = Arc::new(fetch(request.clone(), &guard, &call).await?);
+            kept.replace(request, page.clone());
+            page.piece(offset)
         }))
     }
 }
@@ -153,7 +177,26 @@ impl Request {
     }
 }
 
-async fn fetch(mut request: Request, offset: usize, guard: &Guard, call: &Call) -> Result<Output, ToolError> {
+/// The turn's latest long pages. To read on by asking again would repeat a POST, and a page can change between pieces.
+#[derive(Default)]
+struct Kept(Mutex<VecDeque<(Request, Arc<Page>)>>);
+
+impl Kept {
+    fn find(&self, request: &Request) -> Option<Arc<Page>> {
+        self.0.lock().iter().find(|(own, _)| own == request).map(|(_, page)| page.clone())
+    }
+
+    fn replace(&self, request: Request, page: Arc<Page>) {
+        let mut pages = self.0.lock();
+        pages.retain(|(own, _)| *own != request);
+        if page.has_several_pieces() {
+            pages.push_front((request, page));
+            pages.truncate(KEPT_PAGES);
+        }
+    }
+}
+
+async fn fetch(mut request: Request, guard: &Guard, call: &Call) -> Result<Page, ToolError> {
     for _ in 0..=MAX_REDIRECTS {
         let mut response = request.send(guard).await?;
         let status = response.status();
@@ -161,10 +204,10 @@ async fn fetch(mut request: Request, offset: usize, guard: &Guard, call: &Call) 
         let Some(location) = header(header::LOCATION).filter(|_| status.is_redirection()) else {
             let media_type = header(header::CONTENT_TYPE).and_then(|value| value.parse().ok());
             let host = request.url.host_str().unwrap_or_default();
-            let (body, cut) = download(&mut response).await.map_err(|error| request_failed(host, &error))?;
-            let page = Page { url: request.url, status, media_type, body, cut };
-            let shown = tokio::task::spawn_blocking(move || page.show(offset)).await;
-            return shown.map_err(|error| ToolError::Failed(format!("The page could not be read: {error}.")))?;
+            let body = download(&mut response).await.map_err(|error| request_failed(host, &error))?;
+            let download = Download { url: request.url, status, media_type, body };
+            let page = tokio::task::spawn_blocking(|| download.into_page()).await;
+            return page.map_err(|error| ToolError::Failed(format!("The page could not be read: {error}.")))?;
         };
         let next = request.url.join(&location).map_err(|error| {
             ToolError::Failed(format!("{} redirects to {location:?}, which is not a URL: {error}.", request.url))

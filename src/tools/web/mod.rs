@@ -2,14 +2,16 @@
 
 mod address;
 mod fetch;
+mod html;
 pub mod image;
 mod page;
+mod rehearsal;
 mod search;
 
-use std::{error::Error, sync::Arc, time::Duration};
+use std::{sync::Arc, time::Duration};
 
-use super::{Call, Tool, ToolError, registry::Gate};
-use crate::config::{self, Settings};
+use super::{Tool, ToolError, registry::Gate};
+use crate::config::{self, Body, Settings};
 
 /// For one request, from connecting to the last byte.
 const TIME_LIMIT: Duration = Duration::from_secs(30);
@@ -31,28 +33,15 @@ fn client(settings: &Settings) -> Result<reqwest::ClientBuilder, ToolError> {
     Ok(builder.redirect(reqwest::redirect::Policy::none()).timeout(TIME_LIMIT))
 }
 
-/// The body as far as the limit, and whether there was more.
-async fn download(response: &mut reqwest::Response) -> reqwest::Result<(Vec<u8>, bool)> {
-    let mut body = Vec::new();
-    while let Some(chunk) = response.chunk().await? {
-        body.extend_from_slice(&chunk);
-        if body.len() > MAX_DOWNLOAD_BYTES {
-            body.truncate(MAX_DOWNLOAD_BYTES);
-            return Ok((body, true));
-        }
-    }
-    Ok((body, false))
+async fn download(response: &mut reqwest::Response) -> reqwest::Result<Body> {
+    let mut body = Body::default();
+    body.read(response, MAX_DOWNLOAD_BYTES).await?;
+    Ok(body)
 }
 
-/// reqwest's own message only says that a request failed; the cause is at the end of its chain.
 fn request_failed(host: &str, error: &reqwest::Error) -> ToolError {
     if error.is_timeout() {
         return ToolError::Failed(format!("{host} did not answer within {} seconds.", TIME_LIMIT.as_secs()));
     }
-    let cause = std::iter::successors(Some(error as &dyn Error), |&error| error.source()).last().unwrap_or(error);
-    ToolError::Failed(format!("The request to {host} failed: {cause}."))
-}
-
-async fn until_interrupted<T>(call: &Call, work: impl Future<Output = Result<T, ToolError>>) -> Result<T, ToolError> {
-    call.host.cancellation().run_until_cancelled(work).await.unwrap_or(Err(ToolError::Interrupted))
+    ToolError::Failed(format!("The request to {host} failed: {}.", config::root_cause(error)))
 }

@@ -7,16 +7,17 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 use url::Url;
 
-use super::{client, download, page::markdown, request_failed, until_interrupted};
+use super::{MAX_DOWNLOAD_BYTES, client, download, html::markdown, request_failed};
 use crate::{
     config::{Settings, WebSearch},
-    protocol::ToolSpec,
+    protocol::{ToolSpec, text::count},
     safety::{Access, ToolExecutionContext},
     tools::{Output, Prepared, Tool, ToolError, parse_arguments, spec},
 };
 
 const RESULTS: usize = 8;
 const EXCERPT_BYTES: usize = 600;
+const EXCERPT_HTML_BYTES: usize = 4 * EXCERPT_BYTES;
 
 /// What differs between the services, apart from the request itself. Places in a reply are JSON pointers.
 struct Service {
@@ -95,8 +96,8 @@ impl Tool for WebSearchTool {
             return Err(ToolError::Failed("The query is empty. Give some words to search for.".into()));
         }
         let (kind, settings) = (self.kind, self.settings.clone());
-        Ok(Prepared::new(format!("search {query}"), Access::Search, move |call| async move {
-            until_interrupted(&call, search(kind, &settings, &query)).await
+        Ok(Prepared::new(format!("search {query}"), Access::Search, move |_| async move {
+            search(kind, &settings, &query).await
         }))
     }
 }
@@ -115,8 +116,11 @@ async fn search(kind: WebSearch, settings: &Settings, query: &str) -> Result<Out
         }
     };
     let mut response = request.header(header::ACCEPT, "application/json").send().await.map_err(failed)?;
-    let (body, _) = download(&mut response).await.map_err(failed)?;
-    let reply: Value = serde_json::from_slice(&body).unwrap_or_default();
+    let body = download(&mut response).await.map_err(failed)?;
+    if body.is_cut {
+        return Err(ToolError::Failed(format!("{} sent over {} MiB.", service.name, MAX_DOWNLOAD_BYTES >> 20)));
+    }
+    let reply: Value = serde_json::from_slice(&body.bytes).unwrap_or_default();
     if response.status().is_success() && reply.is_object() {
         return service.results(&reply);
     }
@@ -164,6 +168,7 @@ impl Service {
         let describe = |(number, result): (usize, &Value)| {
             let field = |name| result[name].as_str().unwrap_or_default();
             let text = field(self.excerpt);
+            let text = &text[..text.floor_char_boundary(EXCERPT_HTML_BYTES)];
             let text = if self.excerpt_is_html { markdown(text).unwrap_or_default() } else { text.to_owned() };
             format!("{}. {}\n{}\n{}", number + 1, excerpt(field("title")), field("url"), excerpt(&text))
         };
@@ -177,7 +182,7 @@ impl Service {
             )));
         }
         let content = if listed.is_empty() { "No results.".into() } else { listed.join("\n\n") };
-        Ok(Output::new(content, format!("{} results", listed.len())))
+        Ok(Output::new(content, count(listed.len(), "result")))
     }
 }
 

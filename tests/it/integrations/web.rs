@@ -9,6 +9,8 @@ use super::{
 };
 use crate::support::call;
 
+const MIB: usize = 1 << 20;
+
 fn fetches(urls: impl IntoIterator<Item = String>) -> Trial {
     Trial::of(urls.into_iter().map(|url| call("web_fetch", json!({ "url": url }))))
 }
@@ -53,6 +55,41 @@ fn a_long_page_is_read_in_pieces_and_an_endless_one_is_cut() {
     assert_says(&results[1], &["éTHE END"]);
     assert_says(&results[2], &["only the first 5 MiB"]);
     assert_says(&results[3], &["Top"]);
+}
+
+#[test]
+fn reading_on_sends_nothing_again() {
+    let site = Site::new(|_| page("text/plain", "x".repeat(30_000) + "THE END"));
+    let fetch =
+        |method: &str, offset: u64| call("web_fetch", json!({"url": site.url, "method": method, "offset": offset}));
+    let calls = [fetch("GET", 0), fetch("GET", 24_000), fetch("POST", 0), fetch("POST", 24_000), fetch("PUT", 24_000)];
+    let results = Trial::of(calls).results(&["--permissions", "yolo", &site.url]);
+    let expected = ["offset 24000", "THE END", "offset 24000", "THE END", "Nothing was sent"];
+    results.iter().zip(expected).for_each(|(result, part)| assert_says(result, &[part]));
+    assert_eq!(site.visits().iter().map(|visit| visit.method.as_str()).collect::<Vec<_>>(), ["GET", "POST"]);
+}
+
+#[test]
+fn a_small_page_that_would_unfold_into_gigabytes_is_cut_or_refused() {
+    let (cut, refused) = ("the page is too complex", "take over 32 MiB");
+    let bold: String = (0..900).map(|number| format!("<b id={number}>")).collect();
+    let pages = [
+        // End tags in comments close nothing.
+        ("<div><!--</div>-->".repeat(50_000), cut),
+        // Each paragraph reopens all the bold elements.
+        (format!("<div>{bold}</div>{}", "<p></p><p><br>".repeat(50_000)), cut),
+        (format!("<p><b title='{}'>{}", "x".repeat(MIB), "<p><br>".repeat(50_000)), cut),
+        // Each row is filled up to the width of the first.
+        (format!("<table><tr>{}{}", "<th>".repeat(10_000), "<tr><td>".repeat(10_000)), refused),
+        // Each quotation indents every line again.
+        (format!("{}<pre>{}", "<blockquote>".repeat(190), format!("{}\n", "x".repeat(99)).repeat(10_000)), refused),
+        (format!("{}Deep but harmless", "<ul><li>".repeat(95)), "Deep but harmless"),
+        ("<table><tr><th>a<th>b<tr><td>1</table>".to_owned(), "| a | b |"),
+    ];
+    let expected = pages.clone().map(|(_, expected)| expected);
+    let site = Site::new(move |visit| page("text/html", &*pages[visit.uri.path()[1..].parse::<usize>().unwrap()].0));
+    let results = fetches((0..expected.len()).map(|number| format!("{}/{number}", site.url))).results(&[&site.url]);
+    results.iter().zip(expected).for_each(|(result, part)| assert_says(result, &[part]));
 }
 
 #[test]
@@ -134,11 +171,12 @@ fn searxng() {
             "a & b" => answer(200, json!({"results": found, "unresponsive_engines": [["y", "timeout"]]})),
             "down" => answer(200, json!({"results": [], "unresponsive_engines": [["x", "CAPTCHA"]]})),
             "html" => page("text/html", "<html>"),
+            "huge" => page("application/json", " ".repeat(6 * MIB)),
             _ => (axum::http::StatusCode::FORBIDDEN, "<h1>Forbidden</h1>").into_response(),
         }
     });
-    let results = search("searxng", &site, None, &["a & b", "down", "html", "off"]);
-    let expected = ["1. A\nhttps://a.test/\nAbout a & b", "CAPTCHA", "web.search_url", "search.formats"];
+    let results = search("searxng", &site, None, &["a & b", "down", "html", "huge", "off"]);
+    let expected = ["1. A\nhttps://a.test/\nAbout a & b", "CAPTCHA", "web.search_url", "over 5 MiB", "search.formats"];
     results.iter().zip(expected).for_each(|(result, part)| assert_says(result, &[part]));
 }
 
