@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 
 use super::tool::McpTool;
 use crate::{
-    protocol::{AppMode, ToolSpec},
+    protocol::{AppMode, ToolSpec, text::count_irregular},
     safety::{Access, ToolExecutionContext},
     tools::{Output, Prepared, Tool, ToolError, parse_arguments, spec},
 };
@@ -86,7 +86,7 @@ fn search(mut specs: Vec<&ToolSpec>, query: &str) -> Output {
         let names: Vec<&str> = rest.iter().take(NAMED).map(|spec| spec.name.as_str()).collect();
         parts.push(format!("{} other tools, such as: {}", rest.len(), names.join(", ")));
     }
-    Output::new(parts.join("\n\n"), format!("{matches} matches"))
+    Output::new(parts.join("\n\n"), count_irregular(matches, "match", "matches"))
 }
 
 struct Forward {

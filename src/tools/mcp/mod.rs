@@ -24,7 +24,7 @@ use tool::McpTool;
 
 use super::Tool;
 use crate::{
-    config::{Home, McpServer, Settings},
+    config::{Home, McpServer, Settings, root_cause},
     safety::launcher::Launcher,
 };
 
@@ -48,6 +48,8 @@ pub enum McpError {
     Unauthorised(String),
     #[error("it did not answer within {0} seconds")]
     Timeout(u64),
+    #[error("it sent a message of over {} MiB; ask it for less at once", .most_bytes >> 20)]
+    TooLarge { most_bytes: usize },
     #[error(transparent)]
     Config(#[from] crate::config::ConfigError),
     #[error("{0}")]
@@ -57,8 +59,7 @@ pub enum McpError {
 impl McpError {
     /// With the innermost cause, which the libraries leave out of their own messages.
     fn other(error: &(dyn std::error::Error + 'static)) -> Self {
-        let cause = std::iter::successors(Some(error), |&error| error.source()).last().unwrap_or(error).to_string();
-        let message = error.to_string();
+        let (message, cause) = (error.to_string(), root_cause(error));
         Self::Other(if message.contains(&cause) { message } else { format!("{message}: {cause}") })
     }
 }

@@ -2,7 +2,7 @@
 
 use std::{
     fs::{self, File},
-    io::{self, Write},
+    io,
     net::Ipv4Addr,
     path::PathBuf,
     time::Duration,
@@ -27,13 +27,9 @@ const LOGIN_SECONDS: u64 = 300;
 const CALLBACK_PATH: &str = "/callback";
 const MAX_REQUEST_BYTES: u64 = 64 << 10;
 
-/// Follows a redirect only within one origin, so that headers and tokens go nowhere else.
 pub(super) fn http_client(settings: &Settings) -> Result<reqwest::Client, McpError> {
-    let policy = reqwest::redirect::Policy::custom(|attempt| {
-        let stays = attempt.previous().first().is_some_and(|first| first.origin() == attempt.url().origin());
-        if stays && attempt.previous().len() < 5 { attempt.follow() } else { attempt.stop() }
-    });
-    config::http_client(settings)?.redirect(policy).build().map_err(|error| McpError::other(&error))
+    let builder = config::http_client(settings)?.redirect(config::same_origin_redirects());
+    builder.build().map_err(|error| McpError::other(&error))
 }
 
 /// Takes the user through the server's login. `show` gets the address to open in a browser.
@@ -150,14 +146,12 @@ async fn respond(stream: &mut TcpStream, status: &str, text: &str) {
 
 /// Tokens are kept by address and not by name, so a project's server cannot borrow those of the user's.
 struct TokenFile {
-    folder: PathBuf,
     path: PathBuf,
 }
 
 impl TokenFile {
     fn new(home: &Home, url: &str) -> Self {
-        let folder = home.data.join("mcp-logins");
-        Self { path: folder.join(&blake3::hash(url.as_bytes()).to_hex()[..32]), folder }
+        Self { path: home.data.join("mcp-logins").join(&blake3::hash(url.as_bytes()).to_hex()[..32]) }
     }
 
     fn remove(&self) -> io::Result<()> {
@@ -182,14 +176,8 @@ impl CredentialStore for TokenFile {
     }
 
     async fn save(&self, credentials: StoredCredentials) -> Result<(), AuthError> {
-        let save = || -> io::Result<()> {
-            Home::create_private(&self.folder)?;
-            let mut file = tempfile::NamedTempFile::new_in(&self.folder)?;
-            file.write_all(&serde_json::to_vec(&credentials)?)?;
-            file.persist(&self.path)?;
-            Ok(())
-        };
-        save().map_err(|error| self.failed(error))
+        let json = serde_json::to_vec(&credentials).map_err(|error| self.failed(error))?;
+        config::write_private(&self.path, &json).map_err(|error| self.failed(error))
     }
 
     async fn clear(&self) -> Result<(), AuthError> {

@@ -93,6 +93,7 @@ impl Server {
         match error {
             error if error.is_authorization_required() => McpError::Unauthorised(self.config.name.clone()),
             ServiceError::McpError(error) => McpError::Other(error.message.into_owned()),
+            ServiceError::ResponseTooLarge { max_line_length } => McpError::TooLarge { most_bytes: max_line_length },
             ServiceError::TransportClosed => connection.ended().await,
             ServiceError::TransportSend(error) => McpError::other(error.error.as_ref()),
             error => McpError::other(&error),

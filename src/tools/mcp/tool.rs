@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 
 use super::server::Server;
 use crate::{
-    protocol::{AppMode, ToolSpec},
+    protocol::{AppMode, ToolSpec, text::count},
     safety::{Access, ToolExecutionContext},
     tools::{Output, Prepared, Tool, ToolError, web::image},
 };
@@ -15,6 +15,8 @@ use crate::{
 /// The shortest of the vendors' limits on a tool's name.
 const MAX_NAME_BYTES: usize = 64;
 const MAX_DESCRIPTION_BYTES: usize = 2048;
+/// Of one result. Each is sent again with every later request.
+const MAX_IMAGES: usize = 20;
 
 #[derive(Default)]
 pub(super) struct Listing {
@@ -45,7 +47,7 @@ impl Listing {
                 description: description[..description.floor_char_boundary(MAX_DESCRIPTION_BYTES)].to_owned(),
                 parameters: schema.into(),
             };
-            listing.bytes += json!(spec).to_string().len();
+            listing.bytes += serde_json::to_vec(&spec).map_or(0, |json| json.len());
             listing.tools.push(Arc::new(Listed { spec, remote_name: tool.name.into_owned() }));
         }
         listing
@@ -109,10 +111,11 @@ impl Tool for McpTool {
 }
 
 fn output(result: CallToolResult) -> Output {
-    let (mut texts, mut images) = (Vec::new(), Vec::new());
+    let (mut texts, mut images, mut surplus) = (Vec::new(), Vec::new(), 0);
     for block in result.content {
         match block {
             ContentBlock::Text(text) => texts.push(text.text),
+            ContentBlock::Image(_) if images.len() == MAX_IMAGES => surplus += 1,
             ContentBlock::Image(sent) if let Some(image) = image::from_base64(&sent.data) => images.push(image),
             ContentBlock::Resource(embedded) => texts.push(match embedded.resource {
                 ResourceContents::TextResourceContents { uri, text, .. } => format!("{uri}:\n{text}"),
@@ -126,8 +129,11 @@ fn output(result: CallToolResult) -> Output {
     // Servers are asked to repeat structured content as text, so it is needed only where they did not.
     let structured = result.structured_content.filter(|_| texts.is_empty());
     texts.extend(structured.map(|value| value.to_string()));
+    texts.extend(
+        (surplus > 0).then(|| format!("[Left out: {} after the first {MAX_IMAGES}.]", count(surplus, "image"))),
+    );
     let content = if texts.is_empty() && images.is_empty() { "(no output)".into() } else { texts.join("\n") };
     let failed = result.is_error == Some(true);
-    let summary = if failed { "failed".into() } else { format!("{} lines", content.lines().count()) };
+    let summary = if failed { "failed".into() } else { count(content.lines().count(), "line") };
     Output { content, summary, images, diff: None, failed }
 }

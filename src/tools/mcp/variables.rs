@@ -1,5 +1,7 @@
 //! Fills in `${NAME}` and `${NAME:-default}` from the environment, and keeps the values out of messages.
 
+use std::{cmp::Reverse, collections::BTreeMap};
+
 use super::McpError;
 
 /// Shorter values are ports and flags, and hiding them would garble a message.
@@ -7,7 +9,7 @@ const SHORTEST_SECRET: usize = 8;
 
 #[derive(Default)]
 pub(super) struct Variables {
-    used: Vec<(String, String)>,
+    used: BTreeMap<String, String>,
 }
 
 impl Variables {
@@ -23,7 +25,7 @@ impl Variables {
             match (std::env::var(name).ok().filter(|value| default.is_none() || !value.is_empty()), default) {
                 (Some(value), _) => {
                     expanded += &value;
-                    self.used.push((name.to_owned(), value));
+                    self.used.insert(name.to_owned(), value);
                 }
                 (None, Some(default)) => expanded += default,
                 (None, None) => return Err(McpError::Variable(name.to_owned())),
@@ -35,7 +37,9 @@ impl Variables {
 
     /// Puts the names back in place of their values.
     pub fn conceal(&self, message: String) -> String {
-        let secrets = self.used.iter().filter(|(_, value)| value.len() >= SHORTEST_SECRET);
-        secrets.fold(message, |message, (name, value)| message.replace(value, &format!("${{{name}}}")))
+        let mut secrets: Vec<_> = self.used.iter().filter(|(_, value)| value.len() >= SHORTEST_SECRET).collect();
+        // One value can hold another, as a token holds its account's name.
+        secrets.sort_by_key(|(_, value)| Reverse(value.len()));
+        secrets.into_iter().fold(message, |message, (name, value)| message.replace(value, &format!("${{{name}}}")))
     }
 }

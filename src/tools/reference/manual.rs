@@ -4,7 +4,10 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 use crate::{
-    protocol::ToolSpec,
+    protocol::{
+        ToolSpec,
+        text::{count, count_irregular},
+    },
     safety::{Access, ToolExecutionContext},
     tools::{Output, Prepared, Tool, ToolError, parse_arguments, spec},
 };
@@ -71,7 +74,7 @@ impl Tool for Docs {
 fn look_up(wanted: &str) -> Output {
     let name = wanted.trim_start_matches("docs/").trim_end_matches(".md");
     if let Some((_, text)) = PAGES.iter().find(|(page, _)| page.eq_ignore_ascii_case(name)) {
-        return Output::new(*text, format!("{} lines", text.lines().count()));
+        return Output::new(*text, count(text.lines().count(), "line"));
     }
     let heading = |text: &'static str| text.lines().next().unwrap_or_default().trim_start_matches(['#', ' ']);
     let index: Vec<String> = PAGES.iter().map(|(page, text)| format!("{page}: {}", heading(text))).collect();
@@ -86,5 +89,5 @@ fn look_up(wanted: &str) -> Output {
         .take(MAX_MATCHES)
         .collect();
     let found = if matches.is_empty() { "No line holds all those words.".into() } else { matches.join("\n") };
-    Output::new(format!("{found}\n\n{index}"), format!("{} matches", matches.len()))
+    Output::new(format!("{found}\n\n{index}"), count_irregular(matches.len(), "match", "matches"))
 }

@@ -11,7 +11,7 @@ use serde_json::{Value, json};
 
 use crate::{
     config::Skill,
-    protocol::ToolSpec,
+    protocol::{ToolSpec, text::count},
     safety::{Access, ToolExecutionContext, secrets},
     tools::{Output, Prepared, Tool, ToolError, parse_arguments, spec},
 };
@@ -87,6 +87,6 @@ fn read(path: &Path) -> io::Result<String> {
 }
 
 fn output(text: String) -> Output {
-    let summary = format!("{} lines", text.lines().count());
+    let summary = count(text.lines().count(), "line");
     Output::new(text, summary)
 }

@@ -85,6 +85,17 @@ fn a_server_that_dies_is_started_again_and_a_call_that_hangs_is_given_up() {
 }
 
 #[test]
+fn a_large_result_is_shortened_and_one_past_the_limit_is_refused() {
+    let calls = [json!({"bytes": 1 << 20}), json!({"bytes": 17 << 20}), json!({"images": 25})];
+    let trial = Trial::of(calls.map(|size| call("mcp__test__look", size))).serving(json!({ "test": test_server(0) }));
+    let results = trial.results(&["--permissions", "yolo", "go"]);
+    assert!(results[0].starts_with("look got") && results[0].len() < 129 << 10);
+    assert_says(&results[1], &["over 16 MiB"]);
+    assert_says(&results[2], &["5 images after the first 20"]);
+    assert_eq!(trial.model.last_request().body.to_string().matches("data:image/png").count(), 20);
+}
+
+#[test]
 fn an_interrupt_cancels_the_call_at_the_server_and_new_tools_are_noticed() {
     let model = Model::answering(|request| match request.latest().lines().last() {
         Some(name @ ("hang" | "grow")) => tool(name),

@@ -55,11 +55,26 @@ fn headers_take_their_values_from_the_environment() {
 #[test]
 fn a_failure_names_its_cause_and_no_secret() {
     let site = Site::new(|visit| (StatusCode::BAD_GATEWAY, format!("no upstream for {}", visit.uri)).into_response());
-    let mut trial = Trial::of([]).serving(json!({"remote": {"url": format!("{}/mcp?key=${{KEY}}", site.url)}}));
-    trial.variables.push(("KEY", "very-private-value".into()));
+    let mut trial =
+        Trial::of([]).serving(json!({"remote": {"url": format!("{}/${{ACCOUNT}}?key=${{KEY}}", site.url)}}));
+    trial.variables = vec![("ACCOUNT", "the-account".into()), ("KEY", "the-account.very-private-value".into())];
     let said = trial.run(&["go"]).stderr;
     assert_says(&said, &["`remote` is not available", "502"]);
     assert!(!said.contains("very-private-value"), "{said}");
+}
+
+#[test]
+fn an_endless_result_is_refused() {
+    let site = Site::new(|visit| {
+        if visit.json()["method"] != "tools/call" {
+            return guarded(visit, "token");
+        }
+        let endless = futures::stream::repeat_with(|| Ok::<_, std::io::Error>(vec![b' '; 65_536]));
+        ([("content-type", "application/json")], axum::body::Body::from_stream(endless)).into_response()
+    });
+    let server = json!({"url": site.url, "headers": {"Authorization": "Bearer token"}});
+    let trial = Trial::of([call("mcp__remote__whoami", json!({}))]).serving(json!({ "remote": server }));
+    assert_says(&trial.results(&["--permissions", "yolo", "go"])[0], &["maximum size of 16777216 bytes"]);
 }
 
 #[derive(Default)]

@@ -6,6 +6,8 @@ import sys
 from pathlib import Path
 from typing import Any
 
+PIXEL = "iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJAAAADUlEQVR42mNk+M9QDwADhgGAWjR9awAAAABJRU5ErkJggg=="
+
 
 def send(**message: Any) -> None:
     print(json.dumps({"jsonrpc": "2.0", **message}), flush=True)
@@ -42,7 +44,9 @@ def main() -> None:
                 send(method="notifications/tools/list_changed")
             variables = {name: os.environ.get(name) for name in ("GREETING", "OPENAI_API_KEY")}
             text = f"{params['name']} got {json.dumps(params['arguments'])} with {json.dumps(variables)}"
-            result = {"content": [{"type": "text", "text": text}]}
+            text += "x" * params["arguments"].get("bytes", 0)
+            images = [{"type": "image", "mimeType": "image/png", "data": PIXEL}] * params["arguments"].get("images", 0)
+            result = {"content": [{"type": "text", "text": text}, *images]}
         else:
             if method == "tools/call":
                 Path("hanging").touch()
