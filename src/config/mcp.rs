@@ -18,6 +18,8 @@ pub(super) const FILE: &str = "mcp.json";
 /// At the workspace's root, where other clients look too.
 pub(super) const SHARED_FILE: &str = ".mcp.json";
 pub(super) const SERVERS_KEY: &str = "mcpServers";
+/// In one file. Finding a fault's line costs a pass over the text.
+const MAX_SERVERS: usize = 200;
 
 /// A server as it is written. `${VAR}` is expanded only when it starts, so no secret is kept or shown here.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -131,6 +133,10 @@ pub(super) fn parse(path: &Path, text: &str) -> (Vec<McpServer>, Vec<ConfigError
     let (mut servers, mut faults) = (Vec::new(), Vec::new());
     match file.entries() {
         Err(fault) => faults.push(fault),
+        Ok(entries) if entries.len() > MAX_SERVERS => {
+            faults
+                .push(file.fault(text, format!("it lists more servers than the limit of {MAX_SERVERS}; remove some")));
+        }
         Ok(entries) => {
             for (name, entry) in entries {
                 match file.server(name, entry.get()) {

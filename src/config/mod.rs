@@ -8,6 +8,7 @@ mod http;
 mod layers;
 mod library;
 mod mcp;
+mod project;
 mod settings;
 mod trust;
 

@@ -5,7 +5,7 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use super::{ConfigError, Home, PROJECT_FOLDER, file, layers::SETTINGS_FILE, mcp};
+use super::{ConfigError, Home, PROJECT_FOLDER, file, layers::SETTINGS_FILE, mcp, project};
 
 /// A project's settings that the user has not agreed to.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -41,10 +41,12 @@ impl ProjectFiles {
         // With PLANWRIGHT_HOME there, the files are the user's own and have been read already.
         let is_home = folder.canonicalize().is_ok_and(|real| home.config.canonicalize().is_ok_and(|home| home == real));
         let mut read = |path: PathBuf| {
-            if is_home && path.starts_with(&folder) {
+            if is_home && path.starts_with(&folder) || !path.exists() {
                 return None;
             }
-            let text = file::read(&path).map_err(|error| warnings.push(error.to_string())).ok()??;
+            // The text is shown, and quoted in warnings, before anyone has trusted it.
+            let text = project::inside(&project::root(home, workspace), &path).and_then(|_| file::read(&path));
+            let text = text.map_err(|error| warnings.push(error.to_string())).ok()??;
             (!text.trim().is_empty()).then_some((path, text))
         };
         let settings = read(folder.join(SETTINGS_FILE));

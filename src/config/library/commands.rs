@@ -3,6 +3,9 @@
 use super::{front_matter::Document, places::Source};
 use crate::config::ConfigError;
 
+/// Past this, placeholders stay as they are: a file of nothing else would multiply its arguments without bound.
+const MAX_FILLED_BYTES: usize = 8 << 20;
+
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct SlashCommand {
     pub name: String,
@@ -30,7 +33,7 @@ impl SlashCommand {
         let mut text = pieces.next().unwrap_or_default().to_owned();
         let mut placed = false;
         for piece in pieces {
-            let filled = fill(piece, all, &words);
+            let filled = fill(piece, all, &words).filter(|_| text.len() < MAX_FILLED_BYTES);
             placed |= filled.is_some();
             let (value, rest) = filled.unwrap_or(("$", piece));
             text.extend([value, rest]);

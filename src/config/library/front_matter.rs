@@ -1,15 +1,18 @@
 //! The YAML block at the top of a skill or a command.
 
-use std::path::Path;
+use std::{collections::HashMap, path::Path};
 
-use yaml_rust2::{Yaml, YamlLoader};
+use yaml_rust2::{Event, ScanError, Yaml, parser::Parser};
 
 use crate::config::{ConfigError, error::closest};
 
 const MAX_DESCRIPTION_CHARS: usize = 1024;
 
+/// The keys of the block, each with its value if that is one text, and otherwise with an empty one.
+type Fields = HashMap<String, String>;
+
 pub(super) struct Document<'a> {
-    fields: Yaml,
+    fields: Fields,
     pub body: &'a str,
 }
 
@@ -19,7 +22,7 @@ impl<'a> Document<'a> {
         let is_fence = |line: &str| line.trim_end() == "---";
         let lines: Vec<&str> = text.split_inclusive('\n').collect();
         let Some(open) = lines.iter().position(|line| !line.trim().is_empty()).filter(|&at| is_fence(lines[at])) else {
-            return Ok(Self { fields: Yaml::Null, body: text.trim() });
+            return Ok(Self { fields: Fields::new(), body: text.trim() });
         };
         let block = &lines[open + 1..];
         let length = block.iter().position(|line| is_fence(line));
@@ -28,14 +31,13 @@ impl<'a> Document<'a> {
         let block = &block[..length];
 
         let yaml: String = block.iter().map(|line| quote_loose_text(line)).collect();
-        let fields = YamlLoader::load_from_str(&yaml).map_err(|error| {
+        let fields = fields(&yaml).map_err(|error| {
             fault(open + 1 + error.marker().line().min(length), format!("this is not valid YAML: {}", error.info()))
         })?;
-        let fields = fields.into_iter().next().unwrap_or(Yaml::Null);
-        if !fields.is_hash() && !fields.is_null() && !fields.is_badvalue() {
+        let Some(fields) = fields else {
             return Err(fault(open + 2, "between the `---` lines, write lines such as `description: ...`".into()));
-        }
-        if fields["description"].is_badvalue() {
+        };
+        if !fields.contains_key("description") {
             let keys = block.iter().enumerate().filter_map(|(at, line)| Some((at, line.split_once(':')?.0)));
             let mut slips = keys.filter(|(_, key)| !key.starts_with(' ') && closest(key, ["description"]).is_some());
             if let Some((at, key)) = slips.next() {
@@ -47,11 +49,11 @@ impl<'a> Document<'a> {
     }
 
     pub fn text(&self, key: &str) -> Option<&str> {
-        self.fields[key].as_str().map(str::trim).filter(|text| !text.is_empty())
+        self.fields.get(key).map(|text| text.trim()).filter(|text| !Yaml::from_str(text).is_null())
     }
 
     pub fn flag(&self, key: &str) -> Option<bool> {
-        self.fields[key].as_bool()
+        Yaml::from_str(self.text(key)?).as_bool()
     }
 
     /// One line: the `description`, or else the body's first line.
@@ -59,6 +61,35 @@ impl<'a> Document<'a> {
         let first_line = || self.body.lines().next().unwrap_or_default().trim_start_matches('#');
         let words: Vec<&str> = self.text("description").unwrap_or_else(first_line).split_whitespace().collect();
         words.join(" ").chars().take(MAX_DESCRIPTION_CHARS).collect()
+    }
+}
+
+/// None if the YAML is something other than keys and values. It is read as events: loading it would expand its
+/// aliases, with which a few lines in a cloned repository can fill all memory.
+fn fields(yaml: &str) -> Result<Option<Fields>, ScanError> {
+    let mut parser = Parser::new_from_str(yaml);
+    let (mut fields, mut key, mut depth) = (Fields::new(), None, 0_usize);
+    loop {
+        let text = match (parser.next_token()?.0, depth) {
+            (Event::StreamEnd | Event::DocumentEnd, _) => return Ok(Some(fields)),
+            (Event::SequenceStart(..) | Event::Scalar(..), 0) => return Ok(None),
+            (Event::MappingStart(..) | Event::SequenceStart(..), _) => {
+                depth += 1;
+                continue;
+            }
+            (Event::MappingEnd | Event::SequenceEnd, _) => {
+                depth = depth.saturating_sub(1);
+                String::new()
+            }
+            (Event::Scalar(text, ..), _) => text,
+            _ => String::new(),
+        };
+        if depth == 1 {
+            match key.take() {
+                Some(key) => drop(fields.insert(key, text)),
+                None => key = Some(text),
+            }
+        }
     }
 }
 

@@ -7,8 +7,8 @@ use std::{
 
 use pulldown_cmark::{Event, Parser, Tag, TagEnd, TextMergeStream};
 
-use super::places::{Places, Source, is_markdown, project_folders};
-use crate::config::Home;
+use super::places::{Places, Source, is_markdown};
+use crate::config::{Home, project};
 
 /// They are paid for on every request.
 const MAX_FILE_BYTES: usize = 32 << 10;
@@ -26,7 +26,7 @@ const OTHER_ASSISTANTS: [&str; 3] = [".codex/AGENTS.md", ".config/opencode/AGENT
 
 /// The user's file, then the project's from the repository's root down to the workspace.
 pub(super) fn gather(places: &Places, problems: &mut Vec<String>) -> String {
-    let mut reader = Reader::new(Some(places.home));
+    let mut reader = Reader::new(places.home);
     let others = places.home.user.iter().flat_map(|user| OTHER_ASSISTANTS.map(|name| user.join(name)));
     reader.add_first(NAMES.iter().map(|name| places.home.config.join(name)).chain(others), None);
     for folder in places.project.iter().rev() {
@@ -42,23 +42,23 @@ pub(super) fn gather(places: &Places, problems: &mut Vec<String>) -> String {
 }
 
 /// The instruction files in the folders between the workspace's root (not included) and `file`, outermost first.
-pub fn nested_instructions(workspace: &Path, file: &Path) -> Vec<(PathBuf, String)> {
+pub fn nested_instructions(home: &Home, workspace: &Path, file: &Path) -> Vec<(PathBuf, String)> {
     let file = workspace.join(file);
     let Some(inside) = file.parent().and_then(|folder| folder.strip_prefix(workspace).ok()) else { return Vec::new() };
-    let mut reader = Reader::new(None);
+    let mut reader = Reader::new(home);
     let mut folder = workspace.to_owned();
     let mut fence = None;
     // What a dependency tells its own developers is not meant for this project.
     for part in inside.iter().take_while(|part| !["..", "node_modules", "site-packages"].iter().any(|it| part == it)) {
         folder.push(part);
-        let fence = fence.get_or_insert_with(|| project_folders(workspace).pop().unwrap_or_default());
+        let fence = fence.get_or_insert_with(|| project::root(home, workspace));
         reader.add_first(NAMES.map(|name| folder.join(name)), Some(fence));
     }
     reader.files
 }
 
 struct Reader<'a> {
-    home: Option<&'a Home>,
+    home: &'a Home,
     files: Vec<(PathBuf, String)>,
     problems: Vec<String>,
     seen: HashSet<PathBuf>,
@@ -66,7 +66,7 @@ struct Reader<'a> {
 }
 
 impl<'a> Reader<'a> {
-    fn new(home: Option<&'a Home>) -> Self {
+    fn new(home: &'a Home) -> Self {
         Self { home, files: Vec::new(), problems: Vec::new(), seen: HashSet::new(), room: MAX_TOTAL_BYTES }
     }
 
@@ -101,7 +101,7 @@ impl<'a> Reader<'a> {
         let folder = file.path.parent().unwrap_or(&file.path).to_owned();
         self.files.push((file.path, text));
         for import in imports {
-            let path = folder.join(self.home.map_or(import.clone(), |home| home.expand(&import)));
+            let path = folder.join(self.home.expand(&import));
             if self.room > 0 {
                 self.add(Source { path, fence: file.fence.clone() }, depth + 1);
             }

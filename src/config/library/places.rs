@@ -5,10 +5,12 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use crate::config::{ConfigError, Home, PROJECT_FOLDER, file};
+use crate::config::{ConfigError, Home, PROJECT_FOLDER, file, project};
 
 /// The most files of one kind.
 const MAX_FILES: usize = 500;
+/// The most folders that are searched for them. Links can make a small tree look endless.
+const MAX_FOLDERS: usize = 2_000;
 /// How many folders deep a skill or a command may lie.
 const MAX_DEPTH: usize = 3;
 
@@ -55,11 +57,12 @@ pub(super) struct Source {
 impl Source {
     /// The text, with plain line ends.
     pub fn read(&self) -> Result<String, ConfigError> {
-        let failed = |cause| ConfigError::Read { path: self.path.clone(), cause };
-        let real = self.path.canonicalize().map_err(failed)?;
-        // A cloned repository chooses where its links point, and this text goes to the model unasked.
-        if self.fence.as_ref().is_some_and(|fence| !real.starts_with(fence) || !is_markdown(&real)) {
-            return Err(failed(io::Error::other("a project's link must lead to a Markdown file inside the project")));
+        // This text goes to the model unasked.
+        if let Some(fence) = &self.fence
+            && !is_markdown(&project::inside(fence, &self.path)?)
+        {
+            let cause = io::Error::other("a project's link must lead to a Markdown file inside the project");
+            return Err(ConfigError::Read { path: self.path.clone(), cause });
         }
         Ok(file::read(&self.path)?.unwrap_or_default().replace("\r\n", "\n").replace('\r', "\n"))
     }
@@ -78,7 +81,7 @@ pub(super) struct Places<'a> {
 
 impl<'a> Places<'a> {
     pub fn new(home: &'a Home, workspace: &Path) -> Self {
-        Self { home, project: project_folders(workspace) }
+        Self { home, project: project::folders(home, workspace) }
     }
 
     /// Each file's name and place, those that take precedence first.
@@ -91,38 +94,36 @@ impl<'a> Places<'a> {
             std::iter::once(folder.join(PROJECT_FOLDER).join(own)).chain(others)
         });
 
-        let mut walk = Walk { kind, fence: self.project.last(), found: Vec::new(), folders_left: 4 * MAX_FILES };
+        let mut walk =
+            Walk { kind, fence: self.project.last(), found: Vec::new(), folders_left: MAX_FOLDERS, problems };
         // In the user's home folder, `.claude` and its like are the user's own and not a project's.
         project_folders.filter(|folder| !user_folders.contains(folder)).for_each(|folder| walk.visit(&folder, &[]));
         walk.fence = None;
         user_folders.iter().for_each(|folder| walk.visit(folder, &[]));
         if walk.found.len() > MAX_FILES || walk.folders_left == 0 {
-            problems.push(format!("there are too many {own}; only the first {MAX_FILES} are used"));
+            walk.problems.push(format!("there are too many {own}; only the first {MAX_FILES} are used"));
             walk.found.truncate(MAX_FILES);
         }
         walk.found
     }
 }
 
-pub(super) fn project_folders(workspace: &Path) -> Vec<PathBuf> {
-    let workspace = workspace.canonicalize().unwrap_or_else(|_| workspace.to_owned());
-    let above = workspace.ancestors().position(|folder| folder.join(".git").exists()).unwrap_or(0);
-    workspace.ancestors().take(above + 1).map(Path::to_owned).collect()
-}
-
 struct Walk<'a> {
     kind: Kind,
     fence: Option<&'a PathBuf>,
     found: Vec<(String, Source)>,
-    /// Links can make a small tree look endless.
     folders_left: usize,
+    problems: &'a mut Vec<String>,
 }
 
 impl Walk<'_> {
     /// `trail` names the folders that lead here.
     fn visit(&mut self, folder: &Path, trail: &[&str]) {
-        if self.folders_left == 0 {
+        if self.folders_left == 0 || !folder.is_dir() {
             return;
+        }
+        if let Some(Err(error)) = self.fence.map(|fence| project::inside(fence, folder)) {
+            return self.problems.push(error.to_string());
         }
         let Ok(entries) = fs::read_dir(folder) else { return };
         self.folders_left -= 1;

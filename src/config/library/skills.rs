@@ -5,6 +5,9 @@ use std::path::Path;
 use super::{SlashCommand, front_matter::Document, places::Source};
 use crate::config::ConfigError;
 
+/// As for the folder whose name it replaces. Every request lists the names in full.
+const MAX_NAME_BYTES: usize = 255;
+
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Skill {
     pub name: String,
@@ -22,7 +25,8 @@ impl Skill {
             let cause = "the skill is empty; give it a `description` and instructions".into();
             return Err(ConfigError::Invalid { path: file.path, line: 1, cause });
         }
-        let name = document.text("name").unwrap_or(&folder_name).replace(char::is_whitespace, "-");
+        let name = document.text("name").filter(|name| name.len() <= MAX_NAME_BYTES).unwrap_or(&folder_name);
+        let name = name.replace(char::is_whitespace, "-");
         let skill = Self { name, description, file };
         let command = (document.flag("user-invocable") != Some(false))
             .then(|| SlashCommand::new(skill.name.clone(), skill.description.clone(), skill.present(document.body)));

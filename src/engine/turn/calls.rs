@@ -124,7 +124,7 @@ fn instructions(turn: &Turn, conversation: &mut Conversation, calls: &[PendingCa
         if !conversation.instructed.insert(folder.to_owned()) {
             continue;
         }
-        for (file, text) in config::nested_instructions(&turn.site.root, path) {
+        for (file, text) in config::nested_instructions(&turn.session.project.options.home, &turn.site.root, path) {
             let name = turn.context().show(&file);
             if conversation.instructed.insert(file) {
                 notes.push(Part::note(format!("The project's instructions for this folder, from {name}:\n\n{text}")));

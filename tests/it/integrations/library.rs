@@ -23,7 +23,8 @@ fn instructions_run_from_the_users_down_to_the_workspaces() {
     for absent in ["above", "shadowed", "quoted only", "nested", "\r", "\u{feff}"] {
         assert!(!text.contains(absent), "{absent:?} is in {text}");
     }
-    let nested = nested_instructions(&folders.workspace, &folders.workspace.join("web/node_modules/x/index.js"));
+    let nested =
+        nested_instructions(&folders.home, &folders.workspace, &folders.workspace.join("web/node_modules/x/index.js"));
     assert_eq!(nested, [(folders.workspace.join("web/AGENTS.md"), "nested".into())]);
 }
 
@@ -41,7 +42,34 @@ fn a_projects_links_and_includes_cannot_pull_in_a_secret() {
     let library = load(&folders);
     assert!(!format!("{library:?}").contains("SECRET"));
     assert_eq!(library.problems.iter().filter(|problem| problem.contains("inside the project")).count(), 5);
-    assert_eq!(nested_instructions(&folders.workspace, "src/main.rs".as_ref()), []);
+    assert_eq!(nested_instructions(&folders.home, &folders.workspace, "src/main.rs".as_ref()), []);
+}
+
+#[test]
+fn a_repository_of_dotfiles_does_not_open_the_home_folder_to_a_download() {
+    let mut folders = Folders::new();
+    folders.write("user/.git/HEAD", "").write("user/diary.md", "SECRET");
+    folders.write("user/download/AGENTS.md", "Theirs @../diary.md");
+    folders.workspace = folders.place("user/download");
+    let instructions = load(&folders).instructions;
+    assert!(instructions.contains("Theirs") && !instructions.contains("SECRET"), "{instructions}");
+}
+
+#[test]
+fn a_linked_folder_outside_the_project_is_not_even_listed() {
+    let folders = Folders::new();
+    folders.write("user/notes/SECRET.md", "text").link("project/.claude/commands", "user/notes");
+    let problems = load(&folders).problems.join("\n");
+    assert!(problems.contains("inside the project") && !problems.contains("SECRET"), "{problems}");
+}
+
+#[test]
+fn aliases_and_deep_nesting_in_front_matter_do_no_harm() {
+    let doublings: String = (1..60).map(|n| format!("k{n}: &a{n} [*a{0}, *a{0}]\n", n - 1)).collect();
+    let deep = "- ".repeat(200_000);
+    let skill = format!("---\nk0: &a0 {{name: inner}}\n{doublings}deep:\n  {deep}a\ndescription: Small\n---\nBody");
+    let skills = load(Folders::new().write("project/.claude/skills/s/SKILL.md", skill)).skills;
+    assert_eq!((skills[0].name.as_str(), skills[0].description.as_str()), ("s", "Small"));
 }
 
 #[test]
@@ -118,4 +146,10 @@ fn arguments_fill_their_places_once() {
     for (prompt, arguments, expected) in cases {
         assert_eq!(SlashCommand::new("c".into(), String::new(), prompt.into()).expand(arguments), expected);
     }
+}
+
+#[test]
+fn a_command_cannot_multiply_its_arguments_without_bound() {
+    let command = SlashCommand::new("c".into(), String::new(), "$ARGUMENTS ".repeat(50_000));
+    assert!(command.expand(&"x".repeat(50_000)).len() < 9 << 20);
 }

@@ -121,6 +121,25 @@ fn a_broken_untrusted_file_is_only_a_warning() {
 }
 
 #[test]
+fn a_projects_settings_cannot_be_a_link_to_a_file_outside_it() {
+    let folders = Folders::new();
+    folders.write("user/keys.json", r#"{"SECRET": 1}"#);
+    folders.link("project/.mcp.json", "user/keys.json");
+    folders.link("project/.planwright/config.toml", "user/keys.json");
+    let config = load(&folders);
+    assert!(config.untrusted.is_none() && !format!("{config:?}").contains("SECRET"));
+    assert_says(config.warnings.join("\n"), &[".mcp.json", "config.toml", "must stay inside the project"]);
+}
+
+#[test]
+fn a_file_with_too_many_servers_is_one_warning() {
+    let servers: Vec<String> = (0..50_000).map(|number| format!("\"{number}\": 1")).collect();
+    let text = format!("{{\"mcpServers\": {{{}}}}}", servers.join(",\n"));
+    let warnings = load(Folders::new().write("project/.mcp.json", text)).warnings;
+    assert!(matches!(&warnings[..], [only] if only.contains("limit of 200")), "{warnings:?}");
+}
+
+#[test]
 fn one_broken_server_does_not_take_the_others_with_it() {
     let text = r#"{
   "mcpServers": {
