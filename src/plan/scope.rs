@@ -1,8 +1,9 @@
 //! The files that a task may change.
 
-use std::sync::OnceLock;
+use std::{borrow::Cow, sync::OnceLock};
 
-use globset::{GlobBuilder, GlobMatcher};
+use globset::{GlobBuilder, GlobSet};
+use icu_normalizer::ComposingNormalizerBorrowed;
 
 /// Manifests, and the lock files that their tools rewrite.
 const LOCK_FILES: &[(&str, &[&str])] = &[
@@ -80,6 +81,12 @@ pub(super) fn inside(path: &str) -> Option<String> {
     Some(parts.join("/"))
 }
 
+/// Linux takes no longer path. Longer text is compared as it stands, which bounds the work on it.
+const LONGEST_PATH: usize = 4096;
+
+/// How many pairs of paths are compared to tell two scopes apart.
+const MOST_PAIRS: usize = 10_000;
+
 pub(super) const WILDCARDS: [char; 4] = ['*', '?', '[', '{'];
 
 #[derive(Debug, Clone)]
@@ -92,7 +99,7 @@ pub struct FileScope {
 struct Pattern {
     text: String,
     /// Compiled when first needed: most patterns are plain paths, and most scopes are never asked.
-    glob: OnceLock<Option<GlobMatcher>>,
+    glob: OnceLock<Option<GlobSet>>,
 }
 
 impl FileScope {
@@ -100,10 +107,11 @@ impl FileScope {
     pub fn new(files: &[String]) -> Self {
         let path = |file: &String| {
             let is_folder_glob = file.ends_with('/') && file.contains('*');
-            inside(file).map(|path| if is_folder_glob { path + "/**" } else { path })
+            inside(&composed(file)).map(|path| if is_folder_glob { path + "/**" } else { path })
         };
         let mut paths: Vec<String> = files.iter().filter_map(path).collect();
-        let locks: Vec<String> = paths.iter().flat_map(|path| lock_files(path)).collect();
+        let locks: Vec<String> =
+            paths.iter().filter(|path| path.len() <= LONGEST_PATH).flat_map(|path| lock_files(path)).collect();
         paths.extend(locks);
         Self {
             unlimited: files.is_empty(),
@@ -118,13 +126,23 @@ impl FileScope {
 
     pub fn allows(&self, relative: &str) -> bool {
         self.unlimited
-            || inside(relative).is_some_and(|path| self.patterns.iter().any(|pattern| pattern.matches(&path)))
+            || inside(&composed(relative))
+                .is_some_and(|path| self.patterns.iter().any(|pattern| pattern.matches(&path)))
     }
 
     /// Whether some file might be in both. In doubt, it is.
     pub fn overlaps(&self, other: &Self) -> bool {
-        self.unlimited || other.unlimited || self.patterns.iter().any(|a| other.patterns.iter().any(|b| a.overlaps(b)))
+        let is_too_much = self.patterns.len() * other.patterns.len() > MOST_PAIRS;
+        self.unlimited
+            || other.unlimited
+            || is_too_much
+            || self.patterns.iter().any(|a| other.patterns.iter().any(|b| a.overlaps(b)))
     }
+}
+
+/// A model writes `é` as one character, and a file made on a Mac may have it as two.
+fn composed(path: &str) -> Cow<'_, str> {
+    ComposingNormalizerBorrowed::new_nfc().normalize(path)
 }
 
 /// The lock files of a manifest: beside it, or in any folder above, where a workspace of packages keeps them.
@@ -151,9 +169,12 @@ impl Pattern {
                 .is_some_and(|glob| candidates.any(|path| !path.as_os_str().is_empty() && glob.is_match(path)))
     }
 
-    fn glob(&self) -> Option<&GlobMatcher> {
-        let compile = || Some(GlobBuilder::new(&self.text).literal_separator(true).build().ok()?.compile_matcher());
-        self.text.contains(WILDCARDS).then(|| self.glob.get_or_init(compile).as_ref()).flatten()
+    fn glob(&self) -> Option<&GlobSet> {
+        // A set of one, because a lone matcher panics on a glob that is too much for the regex engine.
+        let compile = || GlobSet::new([GlobBuilder::new(&self.text).literal_separator(true).build().ok()?]).ok();
+        (self.text.contains(WILDCARDS) && self.text.len() <= LONGEST_PATH)
+            .then(|| self.glob.get_or_init(compile).as_ref())
+            .flatten()
     }
 
     /// What every path that it matches starts with, if it is a glob.

@@ -22,6 +22,7 @@ fn a_scope_allows_its_paths_folders_globs_and_lock_files() {
         ("src/{a,b}.rs", "src/b.rs", "src/c.rs"),
         ("app/[id]/page.tsx", "app/[id]/page.tsx", "app/id/page.tsx"),
         ("web/package.json", "pnpm-lock.yaml", "api/yarn.lock"),
+        ("caf\u{e9}/*.md", "cafe\u{301}/a.md", "cafe/a.md"),
         ("Cargo.toml", "Cargo.lock", "uv.lock"),
         (".", "any/thing", "../outside"),
         ("src", "src/a", "src/../secret"),
@@ -56,6 +57,13 @@ fn scopes_overlap_when_some_file_could_be_in_both() {
 }
 
 #[test]
+fn scopes_too_large_to_compare_are_taken_to_overlap() {
+    let files = |folder: &str, count| FileScope::new(&(0..count).map(|n| format!("{folder}/{n}")).collect::<Vec<_>>());
+    assert!(!files("a", 100).overlaps(&files("b", 100)));
+    assert!(files("a", 20_000).overlaps(&files("b", 20_000)));
+}
+
+#[test]
 fn caches_are_told_from_sources() {
     assert!(
         ["a/__pycache__/b.pyc", "target/debug/x", "crates/a/target/release/x", "web/node_modules/a/b.js"]
@@ -63,4 +71,11 @@ fn caches_are_told_from_sources() {
             .all(is_cache)
     );
     assert!(!["src/target/mod.rs", "src/cache.py", "build/make.sh", ""].into_iter().any(is_cache));
+}
+
+#[test]
+fn a_glob_that_cannot_be_compiled_is_a_plain_name() {
+    for name in [format!("{}b{}", "x{a,".repeat(99), "}".repeat(99)), "?a".repeat(200_000)] {
+        assert!(scope(&name).allows(&name) && !scope(&name).allows("c"));
+    }
 }
