@@ -7,7 +7,10 @@ use std::{
 
 use similar::{Algorithm, ChangeTag, TextDiff};
 
-use super::{Change, FieldChange, PlanDiff, PlanDocument, PlanTask, TaskDiff, TaskId, Word, render::positions};
+use super::{
+    Change, FieldChange, PlanDiff, PlanDocument, PlanTask, TaskDiff, TaskId, Word,
+    render::{dependency_numbers, positions},
+};
 
 /// After this long a field's diff is finished coarsely. Only two long and unrelated texts get there.
 const PATIENCE: Duration = Duration::from_millis(200);
@@ -86,14 +89,12 @@ fn plan_fields(plan: &PlanDocument) -> [(&'static str, String); 6] {
 }
 
 fn task_fields(task: &PlanTask, positions: &HashMap<TaskId, usize>) -> [(&'static str, String); 9] {
-    let numbers: Vec<String> =
-        task.dependencies.iter().filter_map(|id| Some((positions.get(id)? + 1).to_string())).collect();
     [
         ("title", task.title.clone()),
         ("description", task.description.clone()),
         ("type", task.task_type.to_string()),
         ("complexity", task.complexity.to_string()),
-        (DEPENDS_ON, numbers.join(", ")),
+        (DEPENDS_ON, dependency_numbers(task, positions).join(", ")),
         ("files", task.files.join(", ")),
         ("check", task.check.clone().unwrap_or_default()),
         ("network", if task.network { "yes".into() } else { String::new() }),

@@ -73,10 +73,9 @@ pub(super) fn task_list(tasks: &[PlanTask]) -> String {
         if !description.is_empty() {
             let _ = writeln!(text, "{description}\n");
         }
-        let numbers = dependency_numbers(task, &positions).into_iter().map(|number| number.to_string());
-        let dependencies: Vec<String> = numbers
-            .chain(task.unknown_dependencies.iter().map(|unknown| format!("{}{}", parse::MISSING, one_line(unknown))))
-            .collect();
+        let mut dependencies = dependency_numbers(task, &positions);
+        dependencies
+            .extend(task.unknown_dependencies.iter().map(|name| format!("{}{}", parse::MISSING, one_line(name))));
         let dependencies = if dependencies.is_empty() { "none".into() } else { dependencies.join(", ") };
         let _ = writeln!(
             text,
@@ -132,10 +131,10 @@ pub(super) fn positions(tasks: &[PlanTask]) -> HashMap<TaskId, usize> {
     tasks.iter().enumerate().map(|(index, task)| (task.id, index)).collect()
 }
 
-fn dependency_numbers(task: &PlanTask, positions: &HashMap<TaskId, usize>) -> Vec<usize> {
+pub(super) fn dependency_numbers(task: &PlanTask, positions: &HashMap<TaskId, usize>) -> Vec<String> {
     let mut numbers: Vec<usize> = task.dependencies.iter().filter_map(|id| Some(positions.get(id)? + 1)).collect();
     numbers.sort_unstable();
-    numbers
+    numbers.iter().map(usize::to_string).collect()
 }
 
 pub(super) fn tick_of(status: &TaskStatus) -> &'static str {

@@ -26,21 +26,14 @@ impl PlanDocument {
 
 /// Whether two plans say the same, apart from ids, statuses and the text that is in no field.
 pub(super) fn agree(a: &PlanContent, b: &PlanContent) -> bool {
-    let outside = |plan: &PlanContent| {
-        (
-            plan.title.clone(),
-            plan.description.clone(),
-            plan.context.clone(),
-            plan.risks.clone(),
-            plan.validation.clone(),
-        )
-    };
+    let same_outside = (&a.title, &a.description, &a.context, &a.risks, &a.validation)
+        == (&b.title, &b.description, &b.context, &b.risks, &b.validation);
     let pending = |plan: &PlanContent| {
         task_list(
             &plan.tasks.iter().map(|task| PlanTask { status: TaskStatus::Pending, ..task.clone() }).collect::<Vec<_>>(),
         )
     };
-    outside(a) == outside(b) && pending(a) == pending(b)
+    same_outside && pending(a) == pending(b)
 }
 
 /// `markdown`, whose tasks are `tasks`, with their statuses written in.
@@ -54,7 +47,12 @@ pub(super) fn ticked(markdown: &str, tasks: &[PlanTask]) -> String {
     let mut lines: Vec<String> = reading.content.markdown.lines().map(str::to_owned).collect();
     for ((written, (_, place)), task) in reading.content.tasks.iter().zip(&reading.places).zip(tasks) {
         // In a list all items get a box, or those with one would be a list of their own.
-        let needs_box = matches!(*place, Tick::Box { line, column } if !lines[line].starts_with(['#', '|']) && parse::leading_box(&lines[line][column..]).is_none());
+        let needs_box = match *place {
+            Tick::Box { line, column } => {
+                !lines[line].starts_with(['#', '|']) && parse::leading_box(&lines[line][column..]).is_none()
+            }
+            Tick::StatusKey(_) | Tick::Nowhere => false,
+        };
         if needs_box || tick_of(&written.status) != tick_of(&task.status) {
             write_tick(&mut lines, *place, &task.status);
         }

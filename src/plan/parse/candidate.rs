@@ -5,53 +5,14 @@
 
 use super::{
     fields::{self, Field},
-    inline::words,
-    label::Unit,
-    lines::{Kind, Line},
+    genre::{Document, Genre},
+    label::{Unit, is_order, is_question, is_statement},
+    lines::Kind,
     outline::{Form, Node, Outline},
     series::{Series, is_tasks_heading},
     table::Table,
     vocabulary::{self, Role},
 };
-
-/// What is true of the document as a whole.
-pub struct Document {
-    pub calls_itself_a_plan: bool,
-    /// Its title says that it is a guide, a report or the like.
-    calls_itself_otherwise: bool,
-    has_sections: bool,
-    /// Only in English do we know an order from a statement.
-    is_english: bool,
-    prose_lines: usize,
-}
-
-impl Document {
-    pub fn of(outline: &Outline) -> Self {
-        let title = outline.title.map(|title| outline.nodes[title].label.title.as_str());
-        let prose = || outline.lines.iter().filter(|line| is_prose(line));
-        let is_section =
-            |(index, node): (usize, &Node)| matches!(node.form, Form::Heading(_)) && Some(index) != outline.title;
-        let opening_words = prose().take(60).flat_map(|line| words(line.text).take(60));
-        Self {
-            calls_itself_a_plan: title.is_some_and(|title| vocabulary::PLAN.occurs_in(title)),
-            calls_itself_otherwise: title
-                .is_some_and(|title| vocabulary::NOT_A_PLAN.occurs_in(title) && !is_order(title)),
-            has_sections: outline.nodes.iter().enumerate().any(is_section),
-            is_english: opening_words.filter(|word| word == "the").count() >= 2,
-            prose_lines: prose().count(),
-        }
-    }
-
-    /// The least score of a list of tasks.
-    pub fn threshold(&self) -> i32 {
-        match (self.has_sections, self.calls_itself_a_plan) {
-            (false, _) => 8,
-            (true, true) => 32,
-            (true, false) if self.calls_itself_otherwise => 52,
-            (true, false) => 36,
-        }
-    }
-}
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Shape {
@@ -100,6 +61,11 @@ impl Shape {
         }
     }
 
+    /// Manuals have steps and phases too, but none of these.
+    fn is_only_in_plans(self) -> bool {
+        self.weight() > Self::StepHeadings.weight()
+    }
+
     /// Whether its members call themselves work, wherever they are.
     pub fn speaks_for_itself(self) -> bool {
         self.weight() > Self::StepLines.weight()
@@ -114,6 +80,8 @@ pub struct Candidate {
     pub orders: i32,
     /// The percentage of its members that state a check or dependencies.
     pub with_terms: i32,
+    /// It is in a section whose whole name is Tasks, Steps or the like.
+    is_announced: bool,
     pub score: i32,
 }
 
@@ -135,12 +103,53 @@ impl Candidate {
         if shape != Shape::OurForm && (asks || series.style.unit == Some(Unit::NotWork)) {
             return None;
         }
-        let mut candidate = Self { series, shape, role, orders, with_terms, score: 0 };
+        let is_announced = role == Role::Tasks
+            && outline
+                .ancestors(series.members[0])
+                .any(|above| vocabulary::TASK_LIST.has(&outline.nodes[above].label.title));
+        let mut candidate = Self { series, shape, role, orders, with_terms, is_announced, score: 0 };
         // In our form nothing is in doubt, and the series that leaves no task out wins.
         let rest =
             if shape == Shape::OurForm { 0 } else { candidate.place_weight() + candidate.signs(outline, document) };
         candidate.score = shape.weight() + rest;
-        Some(candidate)
+        candidate.is_credible(outline, document).then_some(candidate)
+    }
+
+    /// The less the document looks like a plan, the more the series has to.
+    fn is_credible(&self, outline: &Outline, document: &Document) -> bool {
+        let is_declared = self.is_announced || self.with_terms >= 50 || self.shape.is_only_in_plans();
+        let is_placed = self.role != Role::Neutral || outline.ancestors(self.series.members[0]).next().is_none();
+        match document.genre {
+            Genre::Note => self.score >= 8 && !self.is_an_answer(outline, document),
+            Genre::Plan => self.score >= 32,
+            Genre::Proposal => self.score >= 36,
+            Genre::Unknown => self.score >= 36 && (is_declared || is_placed || self.shape.speaks_for_itself()),
+            Genre::Report => self.score >= 52,
+            Genre::Manual => self.score >= 36 && is_declared,
+        }
+    }
+
+    /// Whether a sentence leads into it, and it tells how things are: "It is slow for two reasons: …".
+    fn is_an_answer(&self, outline: &Outline, document: &Document) -> bool {
+        let members = Members { outline, indexes: &self.series.members };
+        let is_bare = document.is_english && matches!(self.shape, Shape::Bullets | Shape::Rows);
+        let states = members.percent(|node| is_statement(&node.label.title)) >= 50;
+        let has_lead = outline.nodes[members.indexes[0]].lead.is_some();
+        has_lead && !self.is_called_work(outline) && !self.gives_orders() && (is_bare || states)
+    }
+
+    /// Whether its section, the line before it, its boxes or its fields say that it is work.
+    pub fn is_called_work(&self, outline: &Outline) -> bool {
+        let lead = outline.nodes[self.series.members[0]].lead;
+        matches!(self.role, Role::Tasks | Role::Work)
+            || self.series.style.boxed
+            || self.with_terms > 0
+            || lead.is_some_and(|line| vocabulary::PLAN.occurs_in(outline.lines[line].text))
+    }
+
+    /// More than a third is enough, since we know only the common verbs.
+    pub fn gives_orders(&self) -> bool {
+        self.orders > 33
     }
 
     fn place_weight(&self) -> i32 {
@@ -163,7 +172,7 @@ impl Candidate {
         let with_files = members.with_field(&[Field::Files]);
         let is_unplaced = matches!(self.role, Role::Neutral | Role::Hint);
         let is_headed = matches!(self.shape, Shape::NumberedHeadings | Shape::Headings);
-        let is_lone = count == 1 && document.has_sections && self.with_terms + with_files == 0;
+        let is_lone = count == 1 && document.genre != Genre::Note && self.with_terms + with_files == 0;
         // "1. Overview, 2. Design, 3. Risks" numbers the chapters of a document.
         let are_chapters = || {
             count > 2
@@ -171,6 +180,12 @@ impl Candidate {
                     >= 30 + self.orders / 2
         };
         let only_describes = document.is_english && !document.calls_itself_a_plan && self.orders + self.with_terms == 0;
+        let mostly_describes = self.role == Role::Neutral && document.is_english && self.orders < 50;
+        let lone_weight = match self.role {
+            _ if self.shape.speaks_for_itself() => -35,
+            Role::Tasks => -8,
+            _ => -30,
+        };
         let names_work =
             first.header.and_then(|header| Table::read(&outline.lines, header)).is_some_and(|table| table.names_work);
         // Numbered straight under the title, as the first list or as headings with no text at all.
@@ -181,29 +196,14 @@ impl Candidate {
             (true, self.orders / 8 + self.with_terms.max(with_files) / 8 + count.min(6) as i32),
             (document.calls_itself_a_plan, 4),
             (names_work, 8),
+            (self.is_announced && count > 1, 24),
             (is_the_document, 10),
             (self.shape == Shape::NumberedBoxes, -4 * self.series.style.depth as i32),
             (self.shape == Shape::NumberedList && members.percent(|node| node.label.tick.is_some()) > 50, 8),
-            (
-                is_lone,
-                if self.shape.speaks_for_itself() {
-                    -35
-                } else if self.role == Role::Tasks {
-                    -8
-                } else {
-                    -30
-                },
-            ),
+            (is_lone, lone_weight),
             (is_headed && is_unplaced && are_chapters(), -30),
             (is_headed && self.role == Role::Neutral && only_describes, -12),
-            (
-                self.shape == Shape::NumberedList
-                    && !is_the_document
-                    && self.role == Role::Neutral
-                    && document.is_english
-                    && self.orders < 50,
-                -6,
-            ),
+            (self.shape == Shape::NumberedList && !is_the_document && mostly_describes, -6),
         ];
         signs.into_iter().filter_map(|(applies, weight)| applies.then_some(weight)).sum()
     }
@@ -221,7 +221,7 @@ fn shape(series: &Series, members: &Members, document: &Document, with_terms: i3
     let is_progress = || members.percent(|node| parent_is(node, &|title| vocabulary::PROGRESS.has(title))) == 100;
     let fills_document = || {
         let lines = members.nodes().flat_map(|node| &outline.lines[node.lines.clone()]);
-        lines.filter(|line| is_prose(line)).count() * 10 >= document.prose_lines * 7
+        lines.filter(|line| line.is_prose()).count() * 10 >= document.prose_lines * 7
     };
     match (style.form, style.unit) {
         (Form::Heading(_), _) if with_terms >= 50 && is_under_tasks() => Shape::OurForm,
@@ -260,14 +260,10 @@ impl Members<'_> {
     fn with_field(&self, wanted: &[Field]) -> i32 {
         self.percent(|node| {
             let below = self.outline.lines[node.lines.start + 1..node.lines.end].iter();
-            let own = below.take_while(|line| !matches!(line.kind, Kind::Heading(..4))).filter(|line| is_prose(line));
+            let own = below.take_while(|line| !matches!(line.kind, Kind::Heading(..4))).filter(|line| line.is_prose());
             own.filter_map(|line| fields::labelled(line.text)).any(|(field, _)| wanted.contains(&field))
         })
     }
-}
-
-fn is_prose(line: &Line) -> bool {
-    matches!(line.kind, Kind::Text | Kind::Item(_))
 }
 
 /// What the headings above a node, and the line that introduces it, make of it.
@@ -285,14 +281,4 @@ fn role(outline: &Outline, index: usize) -> Role {
         (Some(&innermost), _) => innermost,
         (None, _) => Role::Neutral,
     }
-}
-
-/// Whether a title tells someone to do something, perhaps after naming a place: "In cart.py, change…".
-pub fn is_order(title: &str) -> bool {
-    let after_place = title.split_once([',', ':', '—', '–']).map(|(_, rest)| rest.trim_start());
-    [Some(title), after_place].into_iter().flatten().any(|text| !text.starts_with('`') && vocabulary::VERB.starts(text))
-}
-
-pub fn is_question(title: &str) -> bool {
-    title.ends_with(['?', '？', '؟']) || title.contains("? ") && !title.contains('`')
 }

@@ -1,9 +1,10 @@
 //! Decides which series of a document is its list of tasks, and how plainly the document is a plan.
 
 use super::{
-    candidate::{Candidate, Document, Shape, is_question},
-    inline::{plain, words},
-    label::Unit,
+    candidate::{Candidate, Shape},
+    genre::Document,
+    inline::plain,
+    label::{Unit, is_question, is_statement},
     lines::Kind,
     outline::{Form, Outline},
     series,
@@ -32,8 +33,8 @@ pub fn choose(outline: &Outline) -> Option<Choice> {
         return None;
     }
     let document = Document::of(outline);
-    let judged = series::gather(outline).into_iter().filter_map(|series| Candidate::judge(outline, &document, series));
-    let candidates: Vec<Candidate> = judged.filter(|candidate| candidate.score >= document.threshold()).collect();
+    let candidates: Vec<Candidate> =
+        series::gather(outline).into_iter().filter_map(|series| Candidate::judge(outline, &document, series)).collect();
     let mut owner: Vec<Option<&Candidate>> = vec![None; outline.nodes.len()];
     for candidate in candidates.iter().filter(|candidate| candidate.series.style.is_section()) {
         for &member in &candidate.series.members {
@@ -124,15 +125,9 @@ fn certainty(tasks: &Candidate, outline: &Outline, document: &Document) -> Certa
     }
     let speaks_of_plan = vocabulary::PLAN.occurs_in(&lead);
     let titles = tasks.series.members.iter().map(|&member| outline.nodes[member].label.title.as_str());
-    let describes = |title: &&str| {
-        title.starts_with('`')
-            || vocabulary::STATEMENT.starts(title)
-            || words(title).any(|word| word == "is" || word == "are")
-    };
-    let is_placed =
-        matches!(tasks.role, Role::Tasks | Role::Work) || speaks_of_plan || style.boxed || tasks.with_terms > 0;
-    let is_answer =
-        !is_placed && (style.unit.is_none() || tasks.orders < 34 && titles.filter(describes).count() * 2 >= count);
+    let describes = |title: &&str| title.starts_with('`') || is_statement(title);
+    let is_answer = !tasks.is_called_work(outline)
+        && (style.unit.is_none() || !tasks.gives_orders() && titles.filter(describes).count() * 2 >= count);
     let is_choice = vocabulary::CHOICE.occurs_in(&lead) && !speaks_of_plan || is_question(&lead);
     if is_answer || is_choice { Certainty::Possible } else { Certainty::Likely }
 }

@@ -13,7 +13,7 @@ pub fn from_text(value: &str, declared: bool) -> (Vec<String>, Read) {
     let (commands, read) = if spans.is_empty() {
         let bare = ["Run ", "run ", "$ "].iter().find_map(|lead| value.strip_prefix(lead)).unwrap_or(value).trim();
         let (bare, remark) = split_remark(bare);
-        let fits = is_compound(bare) || (is_command(bare) || declared && may_be_command(bare)) && !is_sentence(bare);
+        let fits = is_compound(bare) || (is_command(bare) || declared && has_shell_syntax(bare)) && !is_sentence(bare);
         let command = (fits && !expects_failure(bare, remark)).then(|| bare.to_owned());
         (Vec::from_iter(command), if remark.is_empty() { Read::Wholly } else { Read::Partly })
     } else if declared && words(&around).next().is_none() {
@@ -158,24 +158,16 @@ fn starts_with_program(text: &str) -> bool {
     is_name && starts_well && !matches!(tokens.next(), Some("=" | "==" | "=>" | "->"))
 }
 
-/// Whether unquoted text that starts with no known program is free of the signs of a sentence.
-fn may_be_command(text: &str) -> bool {
-    let unquoted = || text.split(['"', '\'']).step_by(2).flat_map(str::split_whitespace);
-    let first = unquoted().next().unwrap_or_default();
-    let is_english = |token: &str| {
-        let word = token.trim_end_matches([',', ';']);
-        token.ends_with(',')
-            || word.chars().all(char::is_alphabetic)
-                && (!word.is_ascii()
-                    || vocabulary::EVERYDAY.has(word)
-                    || vocabulary::DESCRIBES.has(word)
-                    || word.len() > 5 && word.ends_with("ed"))
-    };
-    let has_syntax = unquoted().any(|token| matches!(token, "|" | "&&" | "||"));
-    let is_file = first.contains('.') && !first.contains('/');
-    let is_word = first.chars().all(char::is_alphabetic);
-    let opens_sentence = is_word && (vocabulary::PROSE.has(first) || vocabulary::VERB.has(first));
-    starts_with_program(text) && (has_syntax || !is_file && !opens_sentence && !unquoted().any(is_english))
+/// Whether text that starts with no known program shows by its form that it is a command. Words alone do not:
+/// nothing tells `mytool verify` from "lint clean".
+fn has_shell_syntax(text: &str) -> bool {
+    let first = text.split_whitespace().next().unwrap_or_default();
+    let is_script = first.starts_with(['.', '~', '$']) || first.contains("bin/") || first.starts_with("scripts/");
+    starts_with_program(text) && (is_script || unquoted_words(text).any(|word| matches!(word, "|" | "||")))
+}
+
+fn unquoted_words(text: &str) -> impl Iterator<Item = &str> {
+    text.split(['"', '\'']).step_by(2).flat_map(str::split_whitespace)
 }
 
 pub fn is_command(text: &str) -> bool {
@@ -195,18 +187,24 @@ pub fn is_command(text: &str) -> bool {
 
 /// "make sure that it builds" and "pytest passes" start like commands.
 fn is_sentence(text: &str) -> bool {
-    let unquoted = text.split(['"', '\'']).step_by(2).flat_map(str::split_whitespace);
     let has_syntax = text.contains(['|', '&', '>', '$']) || text.contains(" -");
-    let is_prose =
-        |token: &str| token.chars().all(|c| c.is_alphabetic() || c == ',' || c == '.') && vocabulary::PROSE.has(token);
-    let prose = unquoted
-        .clone()
-        .skip(1)
-        .filter(|token| is_prose(token) && (*token != "all" || !text.starts_with("make") && !text.ends_with(" all")))
-        .count();
-    let ends_in_prose = unquoted.last().is_some_and(|last| last.len() > 3 && is_prose(last));
+    let is_in = |list: vocabulary::List, word: &str| {
+        word.chars().all(|c| c.is_alphabetic() || c == ',' || c == '.') && list.has(word)
+    };
+    let is_target = |word: &str| word == "all" && (text.starts_with("make") || text.ends_with(" all"));
+    let prose = unquoted_words(text).skip(1).filter(|word| is_in(vocabulary::PROSE, word) && !is_target(word)).count();
+    let (first, last) =
+        (unquoted_words(text).next().unwrap_or_default(), unquoted_words(text).last().unwrap_or_default());
+    let is_order = is_in(vocabulary::VERB, first) && !vocabulary::PROGRAM.has(first) && !text.contains("&&");
+    let ends_in_prose =
+        last.len() > 3 && is_in(vocabulary::PROSE, last) || !has_syntax && is_in(vocabulary::OUTCOME, last);
     let full_stop = text.strip_suffix('.').is_some_and(|rest| rest.ends_with(char::is_alphabetic));
     // `test login flow` is English; the shell's `test` needs an operator.
     let bare_test = text.starts_with("test ") && !has_syntax && !text.contains('=');
-    prose > usize::from(has_syntax) || ends_in_prose || full_stop || bare_test || shlex::split(text).is_none()
+    prose > usize::from(has_syntax)
+        || is_order
+        || ends_in_prose
+        || full_stop
+        || bare_test
+        || shlex::split(text).is_none()
 }

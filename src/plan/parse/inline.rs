@@ -92,6 +92,15 @@ pub fn without_asides(text: &str) -> String {
     text.chars().filter(outside).collect()
 }
 
+/// The parts of a title that colons and dashes set off.
+pub fn title_parts(title: &str) -> impl Iterator<Item = &str> {
+    title
+        .split([':', '：'])
+        .flat_map(|part| part.split(" - "))
+        .flat_map(|part| part.split(" – "))
+        .flat_map(|part| part.split(" — "))
+}
+
 /// The words of a text, in lower case.
 pub fn words(text: &str) -> impl Iterator<Item = String> {
     text.split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty()).map(str::to_lowercase)

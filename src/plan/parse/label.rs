@@ -1,7 +1,7 @@
 //! Splits the first line of a task into its tick, its number and its title.
 
 use super::{
-    inline::plain,
+    inline::{plain, words},
     vocabulary::{self, is_unspaced},
 };
 use crate::plan::TaskStatus;
@@ -20,6 +20,12 @@ pub enum Unit {
     Other,
     /// Options, decisions, risks and their like.
     NotWork,
+}
+
+impl Unit {
+    pub fn is_work(self) -> bool {
+        matches!(self, Self::Task | Self::Step | Self::Phase)
+    }
 }
 
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -98,6 +104,11 @@ impl Label {
         self.number.as_ref().map(|number| number.unit)
     }
 
+    /// Whether it is numbered as a task, a step or a phase.
+    pub fn names_work(&self) -> bool {
+        self.unit().is_some_and(Unit::is_work)
+    }
+
     /// Takes boxes, signs, tags such as `[P]` and time stamps from the front.
     fn take_marks<'a>(&mut self, mut text: &'a str) -> &'a str {
         loop {
@@ -135,6 +146,20 @@ impl Label {
         }
         text.trim_end()
     }
+}
+
+/// Whether a title tells someone to do something, perhaps after naming a place: "In cart.py, change…".
+pub fn is_order(title: &str) -> bool {
+    let after_place = title.split_once([',', ':', '—', '–']).map(|(_, rest)| rest.trim_start());
+    [Some(title), after_place].into_iter().flatten().any(|text| !text.starts_with('`') && vocabulary::VERB.starts(text))
+}
+
+pub fn is_statement(title: &str) -> bool {
+    vocabulary::STATEMENT.starts(title) || words(title).any(|word| word == "is" || word == "are")
+}
+
+pub fn is_question(title: &str) -> bool {
+    title.ends_with(['?', '？', '؟']) || title.contains("? ") && !title.contains('`')
 }
 
 /// What follows the punctuation after a number, and a remark before that, as in `Phase 1 (week 2): …`.

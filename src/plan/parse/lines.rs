@@ -3,7 +3,9 @@
 //! Blocks are read here and not by a CommonMark parser, because models do not write CommonMark: a fence that opens
 //! inside a list item and closes at the margin would, by the standard, swallow every later step.
 
-use std::borrow::Cow;
+use std::{borrow::Cow, str::Lines};
+
+pub const LOWEST_HEADING: u8 = 6;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Kind {
@@ -17,7 +19,7 @@ pub enum Kind {
     /// A list item; an ordered one has its number.
     Item(Option<u32>),
     Row,
-    /// A thematic break, or the line under a heading.
+    /// A thematic break, the line under a heading, or a stray fence.
     Rule,
     Text,
 }
@@ -35,18 +37,22 @@ impl Line<'_> {
     pub fn is_code(&self) -> bool {
         matches!(self.kind, Kind::Fence | Kind::Code)
     }
+
+    pub fn is_prose(&self) -> bool {
+        matches!(self.kind, Kind::Text | Kind::Item(_))
+    }
 }
 
 pub fn scan(text: &str) -> Vec<Line<'_>> {
     let mut lines: Vec<Line> = Vec::new();
     let front_matter = front_matter_length(text);
     let mut verbatim = Verbatim::default();
-    for raw in text.lines() {
+    for (raw, following) in with_following(text) {
         let trimmed = raw.trim();
         let indent = indent_of(raw);
         let (kind, text) = if lines.len() < front_matter {
             (Kind::FrontMatter, trimmed)
-        } else if let Some(kind) = verbatim.read(trimmed, indent) {
+        } else if let Some(kind) = verbatim.read(trimmed, indent, following) {
             (kind, trimmed)
         } else {
             classify(trimmed, indent)
@@ -65,6 +71,12 @@ pub fn scan(text: &str) -> Vec<Line<'_>> {
     lines
 }
 
+/// Each line, with the lines after it.
+fn with_following(text: &str) -> impl Iterator<Item = (&str, Lines<'_>)> {
+    let mut lines = text.lines();
+    std::iter::from_fn(move || Some((lines.next()?, lines.clone())))
+}
+
 /// The text, trimmed at its end, with any code block or comment that it leaves open closed.
 pub fn closed(text: &str) -> String {
     let text = text.trim_end();
@@ -73,8 +85,8 @@ pub fn closed(text: &str) -> String {
 
 fn missing_closer(text: &str) -> Option<String> {
     let mut verbatim = Verbatim::default();
-    for raw in text.lines().skip(front_matter_length(text)) {
-        verbatim.read(raw.trim(), indent_of(raw));
+    for (raw, following) in with_following(text).skip(front_matter_length(text)) {
+        verbatim.read(raw.trim(), indent_of(raw), following);
     }
     match verbatim {
         Verbatim::Outside => None,
@@ -136,10 +148,13 @@ enum Verbatim {
 }
 
 impl Verbatim {
-    fn read(&mut self, line: &str, line_indent: usize) -> Option<Kind> {
+    fn read(&mut self, line: &str, line_indent: usize, following: Lines) -> Option<Kind> {
         match self {
             Self::Outside => {
                 if let Some((mark, length, info)) = fence(line) {
+                    if info.is_empty() && starts_section(following) {
+                        return Some(Kind::Rule);
+                    }
                     let markdown = matches!(info, "markdown" | "md");
                     *self = Self::Fence { mark, length, indent: line_indent, markdown, inner: 0 };
                     return Some(Kind::Fence);
@@ -161,6 +176,13 @@ impl Verbatim {
         }
         Some(Kind::Code)
     }
+}
+
+/// Whether a blank line and a heading come next. No code starts so: a bare fence before them is left over from a block
+/// that one inside it closed too early.
+fn starts_section(mut lines: Lines) -> bool {
+    lines.next().is_some_and(|line| line.trim().is_empty())
+        && lines.next().is_some_and(|line| matches!(classify(line, 0).0, Kind::Heading(2..)))
 }
 
 /// A fence's character, length and language.
@@ -185,7 +207,7 @@ fn classify(line: &str, indent: usize) -> (Kind, &str) {
         '#' if indent < 4 => {
             let rest = line.trim_start_matches('#');
             let level = line.len() - rest.len();
-            if level > 6 || !spaced(rest) {
+            if level > usize::from(LOWEST_HEADING) || !spaced(rest) {
                 return (Kind::Text, line);
             }
             let unclosed = rest.trim_end_matches('#');

@@ -1,13 +1,14 @@
 //! The one parser of plans, for a model's reply, `update_plan`, the editor and `plan import`.
 //!
-//! `lines` and `outline` find the blocks, `series` gathers the lists that might be the tasks, `choose` picks one, and
-//! `tasks` and `sections` read the fields.
+//! `lines` and `outline` find the blocks, `series` gathers the lists that might be the tasks, `candidate` scores them
+//! in the light of the `genre`, `choose` picks one, and `tasks` and `sections` read the fields.
 
 mod candidate;
 mod choose;
 mod command;
 pub(super) mod fields;
 mod front_matter;
+mod genre;
 pub(super) mod inline;
 mod json;
 mod label;
@@ -45,7 +46,7 @@ pub const MAX_NESTING: usize = 64;
 
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
 pub enum ParseError {
-    #[error("the plan is larger than the limit of {} MB; split it into several plans", MAX_BYTES >> 20)]
+    #[error("the plan is larger than the limit of {} MiB; split it into several plans", MAX_BYTES >> 20)]
     TooLarge,
     #[error("the plan is not UTF-8 text (line {line} has a byte that is not); save it as UTF-8 Markdown or JSON")]
     NotText { line: usize },
@@ -110,9 +111,17 @@ pub(super) fn read(text: &str) -> Result<PlanContent, ParseError> {
     if json::is_json(text) { json::read(text) } else { Ok(read_markdown(text)?.content) }
 }
 
+/// The text with Unix line ends, and without a byte-order mark or a terminal's colour codes.
 pub(super) fn normalise(text: &str) -> Cow<'_, str> {
     let text = text.trim_start_matches('\u{feff}');
-    if text.contains('\r') { text.replace("\r\n", "\n").replace('\r', "\n").into() } else { text.into() }
+    let unix: Cow<str> =
+        if text.contains('\r') { text.replace("\r\n", "\n").replace('\r', "\n").into() } else { text.into() };
+    if !unix.contains('\x1b') {
+        return unix;
+    }
+    // Line by line, so that a code which is never ended takes no more than its line with it.
+    let lines: Vec<String> = unix.split('\n').map(|line| anstream::adapter::strip_str(line).to_string()).collect();
+    lines.join("\n").into()
 }
 
 /// A plan, and where in its Markdown the parts are.

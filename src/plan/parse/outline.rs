@@ -4,9 +4,9 @@ use std::ops::Range;
 
 use super::{
     MAX_BLOCKS, MAX_NESTING, ParseError,
-    inline::{plain, without_asides},
+    inline::{plain, title_parts, without_asides},
     label::{Label, Number, Unit},
-    lines::{self, Kind, Line},
+    lines::{self, Kind, LOWEST_HEADING, Line},
     table::Table,
     vocabulary::{Role, is_unspaced},
 };
@@ -202,9 +202,7 @@ impl Builder<'_> {
 /// A heading's first words say what it is; what follows a colon or a dash is its subject.
 fn heading_role(title: &str) -> Role {
     let title = without_asides(title);
-    let kind = [":", "：", " — ", " – ", " - "]
-        .iter()
-        .fold(title.as_str(), |text, mark| text.split(mark).next().unwrap_or(text));
+    let kind = title_parts(&title).next().unwrap_or_default();
     if kind.contains('`') { Role::Neutral } else { Role::of(kind) }
 }
 
@@ -223,6 +221,7 @@ fn lead_role(text: &str) -> Role {
     }
 }
 
+/// The level and the label of a paragraph that serves as a heading.
 fn caption(line: &Line) -> Option<(u8, Label)> {
     let start = &line.text[..line.text.floor_char_boundary(24)];
     if line.indent > 0 || !start.contains(|c: char| c.is_numeric() || !c.is_ascii()) && !start.starts_with("**") {
@@ -234,12 +233,14 @@ fn caption(line: &Line) -> Option<(u8, Label)> {
     // "Step 2 needs care" is a sentence; "Step 2: Wire it up" is a caption.
     let before_title = plain(line.text).split(label.title.as_str()).next().map(str::to_owned).unwrap_or_default();
     let set_off = bold || before_title.is_empty() || before_title.trim_end().ends_with(|c: char| !c.is_alphanumeric());
-    let level = match number.unit {
-        Unit::Phase | Unit::NotWork if set_off => 7,
-        Unit::Task | Unit::Code if set_off => 8,
-        Unit::Step if set_off => 9,
-        Unit::Plain if bold || number.depth() > 0 => 10,
+    const RANKS: u8 = 4;
+    let rank = match number.unit {
+        Unit::Phase | Unit::NotWork if set_off => 0,
+        Unit::Task | Unit::Code if set_off => 1,
+        Unit::Step if set_off => 2,
+        Unit::Plain if bold || number.depth() > 0 => 3,
         _ => return None,
     };
-    Some((level + 5 * number.depth() as u8, label))
+    // Below all six levels of headings, and "Task 2.1" below any caption with a plain number.
+    Some((LOWEST_HEADING + 1 + RANKS * number.depth() as u8 + rank, label))
 }

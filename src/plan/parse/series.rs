@@ -3,8 +3,7 @@
 use std::collections::{HashMap, HashSet};
 
 use super::{
-    candidate::is_order,
-    label::Unit,
+    label::{Unit, is_order},
     lines::Kind,
     outline::{Form, Outline},
     vocabulary::{self, Role},

@@ -32,7 +32,11 @@ pub fn cells(row: &str) -> Vec<&str> {
 
 /// The cells of a header row. They are repeated for every row, so one that no person would write is not read.
 pub fn headers(row: &str) -> Option<Vec<&str>> {
-    (row.len() <= 4000 && row.bytes().filter(|byte| !byte.is_ascii_whitespace()).count() <= 400).then(|| cells(row))
+    const MOST_TEXT: usize = 400;
+    // Formatters pad a header to the width of its longest cell.
+    const MOST_WITH_PADDING: usize = 10 * MOST_TEXT;
+    let text = || row.bytes().filter(|byte| !byte.is_ascii_whitespace()).count();
+    (row.len() <= MOST_WITH_PADDING && text() <= MOST_TEXT).then(|| cells(row))
 }
 
 impl Table {
@@ -59,8 +63,7 @@ impl Table {
         let title = named.or_else(|| {
             others.next().filter(|&column| number.is_some() || label::unit_of(headers[column]).is_some())
         })?;
-        let is_work =
-            |column: usize| matches!(label::unit_of(headers[column]), Some(Unit::Task | Unit::Step | Unit::Phase));
+        let is_work = |column: usize| label::unit_of(headers[column]).is_some_and(Unit::is_work);
         let names_work = is_work(title) || number.is_some_and(is_work);
         Some(Self { number: number.map(|column| (column, label::unit_of(headers[column]))), title, status, names_work })
     }

@@ -19,12 +19,16 @@ pub const PROSE: List = List("prose");
 pub const STATEMENT: List = List("statement");
 pub const PROGRAM: List = List("program");
 pub const AROUND_COMMAND: List = List("around a command");
-pub const EVERYDAY: List = List("everyday");
+pub const OUTCOME: List = List("outcome");
 pub const DESCRIBES: List = List("describes");
 pub const CONDITION: List = List("condition");
 pub const BESIDE_FILE: List = List("beside a file");
 pub const PLAN: List = List("plan");
-pub const NOT_A_PLAN: List = List("not a plan");
+pub const TASK_LIST: List = List("task list");
+pub const REPORT: List = List("report");
+pub const MANUAL: List = List("manual");
+pub const OF_A_PLAN: List = List("chapter of a plan");
+pub const OF_A_MANUAL: List = List("chapter of a manual");
 pub const REVISED: List = List("revised");
 pub const ABOUT: List = List("about");
 pub const PROGRESS: List = List("progress");
@@ -117,6 +121,14 @@ impl List {
         let words: Vec<String> = words(start_of(text)).take(3).collect();
         (1..=words.len()).any(|length| lists_of(&words[..length].join(" ")).contains(&self.0))
     }
+
+    /// Whether `text` ends with one of the list's phrases, but for numbers.
+    pub fn ends(self, text: &str) -> bool {
+        let words: Vec<String> = words(start_of(text)).filter(|word| word.contains(char::is_alphabetic)).collect();
+        let Some(last) = words.last() else { return false };
+        (words.len().saturating_sub(3)..words.len()).any(|from| lists_of(&words[from..].join(" ")).contains(&self.0))
+            || VOCABULARY.unspaced.iter().any(|(phrase, list)| *list == self.0 && last.ends_with(phrase))
+    }
 }
 
 /// What a heading, or the line that introduces a list, says about what follows.
@@ -152,10 +164,8 @@ impl Role {
         ];
         let role = within(heading, ROLES).unwrap_or(Self::Neutral);
         // "Migration plan" is one; "Plan editor" is not.
-        let last =
-            heading.rsplit(char::is_whitespace).find(|word| word.contains(char::is_alphabetic)).unwrap_or_default();
         let is_plan = matches!(role, Self::Neutral | Self::Work | Self::Background)
-            && List("section: tasks, as last word").has(last);
+            && List("section: tasks, as last word").ends(heading);
         if is_plan { Self::Tasks } else { role }
     }
 }

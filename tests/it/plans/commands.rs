@@ -36,7 +36,7 @@ fn a_plan_survives_export_and_import_as_markdown_and_as_json() {
 fn a_faulty_plan_is_saved_but_a_file_that_is_no_text_is_not() {
     let project = Project::new();
     project.write("photo.png", b"\x89PNG\r\n").write("huge.md", "x".repeat(plan::MAX_BYTES + 1));
-    for (file, reason) in [("photo.png", "not UTF-8 text"), ("huge.md", "limit of 8 MB")] {
+    for (file, reason) in [("photo.png", "not UTF-8 text"), ("huge.md", "limit of 8 MiB")] {
         assert_ne!(project.run(&["plan", "import", file]).says(reason).code, Some(0));
     }
     let id = project.import("1. Add it\n   Depends on: 2\n2. Use it\n");

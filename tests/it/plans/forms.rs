@@ -184,10 +184,43 @@ fn documents_that_list_no_work_have_no_tasks() {
         "# Tools\nThe tools of the program.\n## 1. `read`\nReads the file.\n## 2. `write`\nWrites the file.\n",
         "# Notes\n```\n1. Add this\n2. Add that\n```\n<!--\n- [ ] hidden\n-->\n",
         "1. Which database do you use?\n2. Is downtime acceptable?\n",
+        "It is slow for two reasons:\n1. The API is called each time.\n2. There is no pool.\n",
+        "The shop keeps the rates in two places.\n\n- Memory, for an hour\n- A file, for a day\n",
     ];
     for text in documents {
         assert_eq!(titles(&parse(text).tasks), [""; 0], "{text}");
     }
+}
+
+#[test]
+fn the_steps_of_a_manual_are_not_tasks() {
+    let steps = "### Step 1: Install Node\n### Step 2: Run the server\n";
+    let list = "1. Install Node\n2. Run the server\n3. Open the page\n";
+    let manuals = [
+        format!("# Shop\n## Installation\n{steps}## Roadmap\n- Add search\n- Add carts\n## License\nMIT\n"),
+        format!("# Deployment guide\n## On a server\n{steps}"),
+        format!("---\nname: serve\ndescription: Serves the shop\n---\n# Serve\n## Pipeline\n{steps}"),
+        format!("# Shop\n## Run locally\n{list}## Layout\nOne folder.\n"),
+        "# Changelog\n## 1.2.0\n### Changes\n1. Add search\n2. Fix carts\n## 1.1.0\n- Add carts\n".to_owned(),
+    ];
+    for text in manuals {
+        assert_eq!(titles(&parse(&text).tasks), [""; 0], "{text}");
+    }
+    let plans = [
+        format!("# Write a deployment guide\n## On a server\n{steps}"),
+        format!("# Deployment guide\n## Tasks\n{list}"),
+        format!("# Deployment guide\n## Context\nIt is old.\n## On a server\n{list}## Verification\nRead it.\n"),
+    ];
+    for text in plans {
+        assert_eq!(titles(&parse(&text).tasks)[..2], ["Install Node", "Run the server"], "{text}");
+    }
+}
+
+#[test]
+fn a_fence_left_over_from_nested_code_hides_no_task() {
+    let text = "# Plan\n## Task 1: Describe it\n```\nRun:\n```sh\nmake\n```\n```\n\n## Task 2: Ship it\n- [x] Tag it\n";
+    let tasks = parse(text).tasks;
+    assert_eq!((titles(&tasks), &tasks[1].status), (vec!["Describe it", "Ship it"], &TaskStatus::Completed));
 }
 
 #[test]
@@ -209,6 +242,7 @@ fn a_file_as_people_save_it_gives_the_same_plan() {
         RATES.replace('\n', "  \n"),
         RATES.replace('\n', "\n\n"),
         RATES.trim_end().to_owned(),
+        RATES.lines().map(|line| format!("\x1b[1;34m{line}\x1b[0m\r\n")).collect(),
         RATES.replace(' ', "\u{a0}"),
         fields(RATES, "* "),
         fields(RATES, "+\t"),
@@ -264,7 +298,7 @@ fn the_example_in_the_manual_is_a_sound_plan() {
     assert_eq!(plan.tasks.len(), 2);
     assert_eq!(plan::lint(&plan, &|_| true), []);
     for limit in [
-        format!("{} MB", plan::MAX_BYTES >> 20),
+        format!("{} MiB", plan::MAX_BYTES >> 20),
         format!("{},000", plan::MAX_TASKS / 1000),
         plan::MAX_NESTING.to_string(),
     ] {

@@ -19,7 +19,6 @@ fn samples(folder: &str, extension: &str) -> Vec<PathBuf> {
 
 #[test]
 fn real_plans_give_their_labelled_tasks() {
-    let mut wrongly_ticked = Vec::new();
     for path in samples("plans", "json") {
         let label: Value = serde_json::from_slice(&fs::read(&path).unwrap()).unwrap();
         let plan = document(&fs::read_to_string(path.with_extension("md")).unwrap());
@@ -32,16 +31,12 @@ fn real_plans_give_their_labelled_tasks() {
         assert_eq!(found, label["tasks"], "{path:?}");
         let done: Vec<u32> =
             plan.tasks.iter().filter(|task| task.status == TaskStatus::Completed).map(|task| task.order).collect();
-        if json!(done) != label["done"] {
-            wrongly_ticked.push(path.clone());
-        }
+        assert_eq!(json!(done), label["done"], "{path:?}");
         let after = dependencies(&plan.tasks);
         for (task, stated) in label["dependencies"].as_object().unwrap() {
             assert_eq!(&json!(after[task.parse::<usize>().unwrap() - 1]), stated, "{path:?}");
         }
     }
-    // In one sample a stray fence turns the last boxes into code.
-    assert!(wrongly_ticked.len() <= 1, "{wrongly_ticked:?}");
 }
 
 #[test]
