@@ -24,6 +24,7 @@ from picture import picture
 HERE = Path(__file__).resolve().parent
 sys.path.append(str(HERE.parents[1] / "tests/bench"))
 harness: Any = importlib.import_module("harness")
+scripted: Any = importlib.import_module("scripted")
 
 RATES = """\
 import api
@@ -135,7 +136,7 @@ def tmux(project: Any, columns: int, rows: int) -> Iterator[Tmux]:
     """Runs planwright in a tmux server of its own."""
     server = Tmux(["tmux", "-u", "-f", os.devnull, "-S", str(project.root.parent / "tmux")])
     variables = [f"{name}={value}" for name, value in project.environment.items()]
-    program = shlex.join(["env", "-i", *variables, *project.command[:-2]])
+    program = shlex.join(["env", "-i", *variables, *project.command])
     server.run("new-session", "-d", "-x", str(columns), "-y", str(rows), "-c", str(project.root), program)
     try:
         yield server
@@ -147,19 +148,19 @@ def script(project: Any, go_on: threading.Event) -> None:
     """Has the model explore, plan and carry the plan out. It holds its last task until `go_on`."""
 
     def call(tool: str, **arguments: str) -> Any:
-        return harness.Reply(calls=[(tool, arguments)], delay=1.2)
+        return scripted.Reply(calls=[(tool, arguments)], delay=1.2)
 
     replies = iter([
         call("grep", pattern="get_rate"),
         call("read_file", path="rates.py"),
         call("bash", command="pip install cachetools"),
-        harness.Reply(PLAN),
+        scripted.Reply(PLAN),
         call("write_file", path="cache.py", content=CACHE),
-        harness.Reply("Added `Cache`."),
+        scripted.Reply("Added `Cache`."),
         call("write_file", path="rates.py", content=CACHED_RATES),
-        harness.Reply("`get_rate` now goes through the cache."),
+        scripted.Reply("`get_rate` now goes through the cache."),
         call("bash", command="echo 'A rate can be an hour old.' >> README.md"),
-        harness.Reply("Noted in the README."),
+        scripted.Reply("Noted in the README."),
     ])  # fmt: skip
 
     def answer(request: Any) -> Any:

@@ -1,56 +1,89 @@
-"""Plans: streaming, revising, importing, showing and exporting long ones, and refusing what is past a limit."""
+"""Plans of any size, and a model that carries them out."""
 
 from __future__ import annotations
 
 import json
-from functools import partial
-from pathlib import Path
+import re
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 
-from harness import Reply, Run, median, project, report
+import samples
+from harness import Project
+from loopback import Json, Request
+from process import expect
+from scripted import Call, Reply, fresh
+
+TITLE = "Write the parts"
 
 
-def plan(tasks: int, verb: str = "Add") -> str:
-    """A plan in our form, whose tasks make a binary tree."""
-    parts = [f"# Build {tasks} parts\n\nEach part builds on an earlier one.\n\n## Tasks\n"]
+def part(number: int) -> str:
+    return f"parts/part{number}.py"
+
+
+def text(tasks: int, verb: str = "Add", after: Callable[[int], Sequence[int]] = lambda number: [number // 2]) -> str:
+    """Task N writes `part(N)`. By default the tasks make a binary tree."""
+    parts = [f"# {TITLE}\n\nEach part builds on an earlier one.\n\n## Tasks\n"]
     for number in range(1, tasks + 1):
+        needs = ", ".join(str(task) for task in after(number) if task) or "none"
         parts.append(
-            f"### {number}. {verb} the reader for format{number}\n"
-            "Parse the header first, and report a damaged file with its offset.\n"
-            f"- Type: Create\n- Complexity: {number % 5 + 1}\n- Depends on: {number // 2 or 'none'}\n"
-            f"- Files: `src/format{number}.py`, `tests/test_format{number}.py`\n"
-            f"- Check: `python3 -m unittest tests.test_format{number}`\n"
+            f"### {number}. {verb} the reader for format{number}\nSee this: {samples.sentence(number)[:200]}\n"
+            f"- Type: Create\n- Complexity: {number % 5 + 1}\n- Depends on: {needs}\n"
+            f"- Files: `{part(number)}`, `more/m{number}/**`\n- Check: `test -s {part(number)}`\n"
         )
     return "\n".join(parts)
 
 
-def streamed(binary: Path, tasks: int, revised: bool) -> Run:
-    """The turn in which the plan arrives, or arrives again with every title reworded, four characters at a time."""
-    with project(binary) as work:
-        work.model.play([Reply(f"<plan>\n{plan(tasks, verb)}</plan>", piece=4) for verb in ("Add", "Write")])
-        run = work.run("--plan-mode", "plan it")
-        if revised:
-            run = work.run("--continue", "--plan-mode", "reword it")
-        saved = json.loads(work.run("plan", "show", run.stdout.split()[-1], "--json").stdout)
-        assert (len(saved["tasks"]), saved["revision"]) == (tasks, 1 + revised)
-        return run
+def reply(markdown: str, piece: int = 1 << 30) -> Reply:
+    return Reply(f"<plan>\n{markdown}</plan>", piece=piece)
 
 
-def run(binary: Path) -> None:
-    for revised, name in ((False, "stream"), (True, "stream a revision of")):
-        runs = {tasks: median(partial(streamed, binary, tasks, revised), 3) for tasks in (20, 200, 2000)}
-        for tasks, measured in runs.items():
-            growth = f" ({measured.cpu / runs[tasks // 10].cpu:.1f} times the CPU)" if tasks // 10 in runs else ""
-            report(f"{name} a plan of {tasks} tasks", f"{measured}{growth}")
+@dataclass
+class Saved:
+    """A plan, and the session that it was made in."""
 
-    for tasks in (50, 500, 2000, 5000):
-        with project(binary) as work:
-            work.write("plan.md", plan(tasks))
-            plan_id = work.import_plan(plan(tasks))
-            for command in (("import", "plan.md"), ("show", plan_id), ("show", plan_id, "--json"), ("export", plan_id)):
-                label = " ".join(word for word in command if word not in (plan_id, "plan.md"))
-                report(f"plan {label}, {tasks} tasks", median(partial(work.run, "plan", *command), 3))
+    work: Project
+    plan: str
+    session: str
 
-    with project(binary) as work:
-        for name, text in (("a 100 MB file", "x" * 100_000_000), ("20,000 tasks", plan(20_000))):
-            work.write("plan.md", text)
-            report(f"refuse {name}", median(partial(work.run, "plan", "import", "plan.md", expect=1), 3))
+    @property
+    def names(self) -> dict[str, str]:
+        return {"plan": self.plan, "session": self.session}
+
+    def document(self) -> Json:
+        return dict(json.loads(self.work.run("plan", "show", self.plan, "--json")))
+
+    def expect_completed(self) -> None:
+        tasks = self.document()["tasks"]
+        expect(all(task["evidence"] == "proved" for task in tasks), f"not every task is proved: {tasks[-1]}")
+
+
+def propose(work: Project, markdown: str) -> Saved:
+    work.model.play([reply(markdown)])
+    work.run("--plan-mode", "Plan it.")
+    return latest(work)
+
+
+def latest(work: Project) -> Saved:
+    document = json.loads(work.run("plan", "list", "--json"))[0]
+    return Saved(work, document["id"], document["session_id"])
+
+
+def write_part(number: int) -> list[Call]:
+    return [("write_file", {"path": part(number), "content": f"# {next(fresh)}\n{samples.lines(20, number)}"})]
+
+
+def carry_out(work: Project, tasks: int, calls: Callable[[int], list[Call]] = write_part, delay: float = 0.0) -> None:
+    """Has the model make a task's calls and then say that it is done: two replies a task."""
+    replies = {number: Reply(calls=calls(number), delay=delay) for number in range(1, tasks + 1)}
+    done = Reply("Done.", delay=delay)
+
+    def script(request: Request) -> Reply:
+        task = re.search(rb"Task (\d+) of", request.raw[request.raw.rfind(b'"role"') :])
+        return replies[int(task[1])] if task else done
+
+    work.model.follow(script)
+
+
+def remove_parts(work: Project) -> None:
+    for file in work.root.glob("parts/*"):
+        file.unlink()

@@ -1,0 +1,1 @@
+"""What is set against another program or a floor, and what only one interface has."""

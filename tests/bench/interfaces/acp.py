@@ -1,0 +1,103 @@
+"""An editor, over the Agent Client Protocol."""
+
+from __future__ import annotations
+
+import json
+import subprocess
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from typing import ClassVar
+
+from harness import Project
+from loopback import Json, our_work
+from process import Cost, Failed, Running, measured
+
+from interfaces.user import Deed, User
+
+
+class Editor:
+    """It agrees to everything, except that it leaves a new plan waiting."""
+
+    def __init__(self, work: Project, running: Running) -> None:
+        assert running.process.stdin and running.process.stdout
+        self.running, self.input, self.output = running, running.process.stdin, running.process.stdout
+        self.place: Json = {"cwd": str(work.root), "mcpServers": []}
+        self.lines: list[bytes] = []
+
+    def send(self, message: Json) -> None:
+        with our_work():
+            line = json.dumps({"jsonrpc": "2.0", **message}).encode() + b"\n"
+        self.input.write(line)
+        self.input.flush()
+
+    def call(self, method: str, params: Json) -> Json:
+        self.send({"id": 0, "method": method, "params": params})
+        for line in self.output:
+            self.lines.append(line)
+            # Updates are not parsed, so that planwright never waits for Python.
+            if b'"method":"session/update"' in line[:60]:
+                continue
+            with our_work():
+                message = json.loads(line)
+            if message.get("method") == "session/request_permission":
+                is_plan = message["params"]["toolCall"].get("kind") == "switch_mode"
+                option = message["params"]["options"][-1 if is_plan else 0]["optionId"]
+                self.send({"id": message["id"], "result": {"outcome": {"outcome": "selected", "optionId": option}}})
+            elif "error" in message:
+                raise Failed(f"{method}: {message['error']}")
+            elif "result" in message:
+                return dict(message["result"])
+        raise Failed(f"planwright ended during {method}")
+
+    def open(self, session: str = "") -> str:
+        if not session:
+            return str(self.call("session/new", self.place)["sessionId"])
+        self.call("session/load", {"sessionId": session, **self.place})
+        return session
+
+    def prompt(self, session: str, text: str, document: str = "") -> None:
+        attached = {"type": "resource", "resource": {"uri": "file:///document", "text": document}}
+        blocks = [{"type": "text", "text": text}, *([attached] if document else [])]
+        self.call("session/prompt", {"sessionId": session, "prompt": blocks})
+
+
+@contextmanager
+def connected(work: Project, *options: str) -> Iterator[Editor]:
+    streams = (subprocess.PIPE, subprocess.PIPE, subprocess.DEVNULL)
+    with measured([*work.command, "acp", *options], work.root, work.environment, streams) as running:
+        editor = Editor(work, running)
+        with editor.output:
+            with editor.input:
+                editor.call("initialize", {"protocolVersion": 1})
+                yield editor
+            editor.lines.append(editor.output.read())
+
+
+class Acp(User):
+    title = "ACP"
+    # What is typed. Loading a session shows its plan, and the list of sessions is a request of its own.
+    actions: ClassVar[Mapping[str, str]] = {
+        "say": "{text}",
+        "say and agree": "{text}",
+        "compact": "/compact",
+        "undo turn": "/undo",
+        "propose": "/plan {text}",
+        "revise": "/reject {text}",
+        "show": "",
+        "run": "/approve",
+        "run past drift": "/approve",
+        "undo": "/undo plan",
+        "undo task": "/undo 1",
+        "redo": "/redo plan",
+        "list sessions": "",
+    }
+
+    def perform(self, deed: Deed) -> tuple[Cost, str]:
+        with connected(self.work, *deed.options) as editor:
+            if deed.action == "list sessions":
+                editor.call("session/list", {"cwd": str(self.work.root)})
+            else:
+                session = editor.open(deed.session)
+                if typed := deed.fill(self.actions[deed.action]):
+                    editor.prompt(session, typed, deed.document)
+        return editor.running.cost, b"".join(editor.lines).decode()

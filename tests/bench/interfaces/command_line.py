@@ -1,0 +1,63 @@
+"""One-shots and commands, plain and with `--json`."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import ClassVar
+
+import terminal
+from process import Cost
+
+from interfaces.user import Deed, User
+
+COMMANDS = {
+    "say": "{text}",
+    "shell": "!{text}",
+    "propose": "--plan-mode {text}",
+    "revise": "plan revise {plan} --message {text}",
+    "compare": "plan compare {plan}",
+    "import": "plan import {text}",
+    "show": "plan show {plan}",
+    "skip": "plan skip {plan} --task 2",
+    "export": "plan export {plan}",
+    "run": "plan run {plan}",
+    "run past drift": "plan run {plan} --on-drift allow",
+    "rehearse": "plan run {plan} --rehearse",
+    "apply": "plan apply {plan}",
+    "diff": "plan diff {plan}",
+    "report": "plan report {plan}",
+    "undo": "plan undo {plan}",
+    "undo task": "plan undo {plan} --task 1",
+    "redo": "plan redo {plan}",
+    "commit": "plan commit {plan}",
+    "list plans": "plan list",
+    "search plans": "plan list --search {text}",
+    "list sessions": "sessions",
+    "search sessions": "sessions --search {text}",
+    "export session": "sessions --export {session}",
+    "check command": "check-command {text}",
+}
+
+
+class Plain(User):
+    title = "Command line"
+    actions: ClassVar[Mapping[str, str]] = {**COMMANDS, "say and agree": "{text}"}
+    flags: ClassVar[list[str]] = []
+
+    def perform(self, deed: Deed) -> tuple[Cost, str]:
+        resume = ["--resume", deed.session] if deed.session and deed.action == "say" else []
+        words = [deed.fill(word) for word in self.actions[deed.action].split()]
+        arguments = [*self.flags, *deed.options, *resume, *words]
+        if deed.action != "say and agree":
+            return self.work.measure([*self.work.command, *arguments], stdin=deed.document)
+        # Questions are asked only at a terminal.
+        with terminal.opened(self.work, arguments) as asked:
+            asked.wait_for(r"\n  1\. .*(\n.*)+\n> \s*\Z")
+            asked.send("1\r")
+        return asked.running.cost, str(asked.grid)
+
+
+class JsonLines(Plain):
+    title = "`--json`"
+    actions = COMMANDS
+    flags: ClassVar[list[str]] = ["--json"]

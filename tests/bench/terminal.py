@@ -1,0 +1,135 @@
+"""A pseudo-terminal, with just enough of an emulator to read what planwright draws."""
+
+from __future__ import annotations
+
+import codecs
+import fcntl
+import os
+import re
+import select
+import struct
+import termios
+import time
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+
+from harness import Project
+from loopback import not_its_time
+from process import Failed, Running, measured
+
+ROWS, COLUMNS = 40, 120
+# The screen takes no answer within a quarter of a second of a question.
+READING_TIME = 0.3
+SILENCE = 20
+
+COLOUR = re.compile(r"\x1b\[[\d;]*m")
+UNFINISHED = re.compile(r"\x1b(\[[\d;?<>]*|\][^\x07\x1b]*\x1b?)?\Z")
+TOKEN = re.compile(r"([^\x00-\x1f]+)|\x1b\[([\d;?<>]*)(.)|\x1b\]([^\x07\x1b]*)(?:\x07|\x1b\\)|([\r\n])")
+
+
+class Grid:
+    def __init__(self) -> None:
+        self.rows = [""] * ROWS
+        self.title = self.unfinished = ""
+        self.x = self.y = 0
+        self.region = (0, ROWS)
+        self.decode = codecs.getincrementaldecoder("utf-8")("replace").decode
+
+    def __str__(self) -> str:
+        """The window's title is the first line."""
+        return "\n".join([f"title: {self.title}", *self.rows])
+
+    def take(self, data: bytes) -> None:
+        stream = COLOUR.sub("", self.unfinished + self.decode(data))
+        cut = UNFINISHED.search(stream)
+        stream, self.unfinished = (stream[: cut.start()], cut[0]) if cut else (stream, "")
+        for text, numbers, code, command, control in TOKEN.findall(stream):
+            if text:
+                row = self.rows[self.y].ljust(self.x)
+                self.rows[self.y] = row[: self.x] + text + row[self.x + len(text) :]
+                self.x += len(text)
+            elif control == "\r":
+                self.x = 0
+            elif control and self.y == ROWS - 1:
+                self.obey("S", 1)
+            elif control:
+                self.y += 1
+            elif command.startswith("2;"):
+                self.title = command[2:]
+            elif code and code in "HGKJrST":
+                self.obey(code, *(int(number) for number in numbers.split(";") if number))
+
+    def obey(self, code: str, first: int = 1, second: int = 0) -> None:
+        top, bottom = self.region
+        match code:
+            case "H":
+                self.y, self.x = first - 1, max(second - 1, 0)
+            case "G":
+                self.x = first - 1
+            case "K":
+                self.rows[self.y] = self.rows[self.y][: self.x]
+            case "J":
+                self.rows = [""] * ROWS
+            case "r":
+                self.region = (first - 1, second or ROWS)
+            case "S":
+                self.rows[top:bottom] = self.rows[top + first : bottom] + [""] * first
+            case "T":
+                self.rows[top:bottom] = [""] * first + self.rows[top : bottom - first]
+
+
+class Terminal:
+    def __init__(self, descriptor: int, running: Running) -> None:
+        self.descriptor, self.running, self.grid = descriptor, running, Grid()
+
+    def read(self, seconds: float = SILENCE) -> bool:
+        """False if nothing came, or the program has ended."""
+        try:
+            data = os.read(self.descriptor, 1 << 16) if select.select([self.descriptor], [], [], seconds)[0] else b""
+        except OSError:
+            return False
+        self.grid.take(data)
+        return bool(data)
+
+    def send(self, keys: str) -> None:
+        """It reads meanwhile, or a long paste and the frames that it causes would wait for each other."""
+        rest = memoryview(keys.encode())
+        while rest:
+            readable, writable, _ = select.select([self.descriptor], [self.descriptor], [], SILENCE)
+            if (readable or not writable) and not self.read(0):
+                raise Failed(f"it takes no more keys:\n{self.grid}")
+            if writable:
+                rest = rest[os.write(self.descriptor, rest[: 1 << 16]) :]
+
+    def wait_for(self, pattern: str) -> None:
+        while not re.search(pattern, str(self.grid)):
+            if not self.read():
+                raise Failed(f"{pattern!r} never appeared:\n{self.grid}")
+
+    def settle(self) -> None:
+        """Lets the time pass that a user takes to read."""
+        began = time.monotonic()
+        while self.read(READING_TIME):
+            pass
+        not_its_time.append(time.monotonic() - began)
+
+    def quit(self) -> None:
+        """Ctrl+C closes whatever is open, and Ctrl+D leaves."""
+        self.send("\x03\x04")
+
+
+@contextmanager
+def opened(work: Project, arguments: Sequence[str] = ()) -> Iterator[Terminal]:
+    """Runs planwright, and on leaving waits for its end."""
+    near, far = os.openpty()
+    fcntl.ioctl(far, termios.TIOCSWINSZ, struct.pack("4H", ROWS, COLUMNS, 0, 0))
+    os.set_blocking(near, False)
+    try:
+        with measured([*work.command, *arguments], work.root, work.environment, [far] * 3) as running:
+            os.close(far)
+            terminal = Terminal(near, running)
+            yield terminal
+            while terminal.read():
+                pass
+    finally:
+        os.close(near)

@@ -1,0 +1,1 @@
+"""Features, each written once and run through every interface."""

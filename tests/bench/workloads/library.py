@@ -1,0 +1,55 @@
+"""What a project brings: instruction files, skills and commands; and guided mode, which picks among its files."""
+
+from __future__ import annotations
+
+import samples
+from interfaces import User
+from matrix import Bench, workload
+from process import expect_in
+from turns import calls, reads, turn
+
+
+@workload(20, "folders")
+def instructions(bench: Bench) -> None:
+    work, paths = bench.work, [f"packages/p{number}/src/main.py" for number in range(bench.size)]
+    work.write("AGENTS.md", f"Follow @docs/style.md here.\n\n{samples.markdown(8000)}")
+    work.write("docs/style.md", f"The house style.\n\n{samples.markdown(8000)}")
+    for number, path in enumerate(paths):
+        work.write(f"packages/p{number}/AGENTS.md", f"Rule {number}. {samples.sentence(number)[:200]}\n")
+        work.write(path, f"# File\n{samples.lines(40, number)}")
+
+    @bench.feature("Reads under nested `AGENTS.md` files")
+    def _(user: User) -> None:
+        calls(user, reads(paths), "# File")
+        for words in ("The house style.", f"Rule {bench.size - 1}."):
+            expect_in(words, work.model.heard())
+
+
+@workload(50, "of each")
+def skills(bench: Bench) -> None:
+    work = bench.work
+    for number in range(bench.size):
+        head = f"---\ndescription: Use it for job {number}, and for others of its kind.\n---\n"
+        work.write(f".agents/skills/skill{number}/SKILL.md", f"{head}Skill {number}.\n\n{samples.markdown(5000)}")
+        work.write(f".claude/commands/job{number}.md", f"{head}Job on $ARGUMENTS.\n\n{samples.markdown(2000)}")
+    bench.feature("Skills and commands: one skill loaded")(
+        lambda user: calls(user, [("skill", {"name": "skill0"})], "Skill 0.")
+    )
+
+    @bench.feature("The same: one command run")
+    def _(user: User) -> None:
+        turn(user, text="/job0 the parser")
+        expect_in("Job on the parser.", work.model.heard())
+
+
+@workload(500, "files")
+def guided(bench: Bench) -> None:
+    work = bench.work
+    samples.tree(work, bench.size, length=40)
+    work.write("src/exchange_rates.py", "def exchange_rate():\n    return 'a needle'\n")
+    work.configure("[providers.openai-compatible]\ntools = false\n", window=32_000)
+
+    @bench.feature("A guided model's answer")
+    def _(user: User) -> None:
+        turn(user, text="What does exchange_rate return?")
+        expect_in("a needle", work.model.heard())

@@ -1,0 +1,138 @@
+"""Running a plan, and what follows: its diff and report, undo and redo, rehearsal and commit."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+
+import plans
+import samples
+from harness import Project
+from interfaces import User
+from matrix import Bench, workload
+from process import expect, expect_in
+from scripted import Call, Reply, fresh
+from turns import commands
+
+FILES_A_TASK = 10
+GIT = ["git", "-c", "gc.auto=0"]
+
+
+def _run(user: User, action: str, tasks: int, calls: Callable[[int], list[Call]] = plans.write_part) -> plans.Saved:
+    user.needs(action)
+    plans.remove_parts(user.work)
+    saved = plans.propose(user.work, plans.text(tasks))
+    plans.carry_out(user.work, tasks, calls)
+    user.do(action, **saved.names)
+    return saved
+
+
+@workload(50, "tasks")
+def run(bench: Bench) -> None:
+    bench.feature("A plan run: a file and a check a task")(
+        lambda user: _run(user, "run", bench.size).expect_completed()
+    )
+
+
+@workload(8, "tasks")
+def in_copies(bench: Bench) -> None:
+    work = bench.work
+    samples.tree(work, 200)
+
+    @bench.feature("A plan rehearsed")
+    def _(user: User) -> None:
+        saved = _run(user, "rehearse", bench.size)
+        expect(not any(work.root.glob("parts/*")), "it ran in the workspace")
+        expect_in(plans.part(bench.size), work.run("plan", "diff", saved.plan))
+
+    work.configure("jobs = 4\n")
+    bench.feature("A plan run with four jobs")(lambda user: _run(user, "run", bench.size).expect_completed())
+
+
+def _append(folder: str) -> list[Call]:
+    return commands(f"for file in {folder}/*.py; do echo '# Change {next(fresh)}' >> $file; done")
+
+
+@workload(100, "files")
+def drift(bench: Bench) -> None:
+    paths = samples.tree(bench.work, bench.size, length=40)
+
+    @bench.feature("Drift found and allowed")
+    def _(user: User) -> None:
+        saved = _run(user, "run past drift", 1, lambda task: [*plans.write_part(task), *_append("src/*/*")])
+        saved.expect_completed()
+        expect_in(paths[0], bench.work.run("plan", "report", saved.plan))
+
+
+def _changed(work: Project) -> int:
+    return len(work.output(*GIT, "status", "--porcelain", "--untracked-files=no").splitlines())
+
+
+def _repository(work: Project, files: int) -> plans.Saved:
+    """Commits the files, and proposes a plan whose tasks change all of them."""
+    tasks = max(files // FILES_A_TASK, 2)
+    for number in range(tasks * FILES_A_TASK):
+        work.write(f"more/m{number // FILES_A_TASK + 1}/f{number}.py", samples.lines(100, number))
+    (work.root.parent / "user/.gitconfig").write_text("[user]\nname = Bench\nemail = bench@example.com\n")
+    for arguments in (["init", "-q"], ["add", "."], ["commit", "-qm", "Start"], ["tag", "start"]):
+        work.output(*GIT, *arguments)
+    saved = plans.propose(work, plans.text(tasks))
+    plans.carry_out(work, tasks, lambda task: [*plans.write_part(task), *_append(f"more/m{task}")])
+    return saved
+
+
+@workload(50, "files")
+def finish(bench: Bench) -> None:
+    work, saved = bench.work, _repository(bench.work, bench.size)
+    work.run("plan", "run", saved.plan, "--rehearse")
+    rehearsed = work.remember_database()
+
+    def prepare(command: str) -> None:
+        work.run("plan", command, saved.plan)
+
+    def change(user: User, action: str, leaves: int) -> None:
+        user.do(action, **saved.names)
+        expect(_changed(work) == leaves, f"{_changed(work)} files differ from the commit, and not {leaves}")
+
+    prepare("apply")
+    files = _changed(work)
+    bench.feature("A run's diff, ten files a task")(lambda user: expect_in("f0.py", user.do("diff", **saved.names)))
+    bench.feature("Its report")(lambda user: expect_in("format1", user.do("report", **saved.names)))
+
+    for label, action, leaves in (("Its undo", "undo", 0), ("The undo of one task", "undo task", files - FILES_A_TASK)):
+
+        @bench.feature(label)
+        def _(user: User, action: str = action, leaves: int = leaves) -> None:
+            change(user, action, leaves)
+            prepare("redo")
+
+    @bench.feature("Its redo")
+    def _(user: User) -> None:
+        prepare("undo")
+        change(user, "redo", files)
+
+    @bench.feature("Its rehearsal applied")
+    def _(user: User) -> None:
+        user.needs("apply")
+        prepare("undo")
+        rehearsed()
+        change(user, "apply", files)
+
+    @bench.feature("Its commit")
+    def _(user: User) -> None:
+        change(user, "commit", 0)
+        work.output(*GIT, "reset", "-q", "start")
+
+
+@workload(100, "files")
+def undo_turn(bench: Bench) -> None:
+    work, last = bench.work, samples.tree(bench.work, bench.size, length=40)[-1]
+
+    @bench.feature("A chat turn undone")
+    def _(user: User) -> None:
+        user.needs("undo turn")
+        before = work.read(last)
+        work.model.play([Reply(calls=_append("src/*/*"))])
+        session = work.new_session("--permissions", "build", "Change them.")
+        expect(work.read(last) != before, "the turn changed nothing")
+        user.do("undo turn", session=session)
+        expect(work.read(last) == before, "the change is still there")

@@ -1,0 +1,37 @@
+"""The web tools, against a site and a search service on loopback."""
+
+from __future__ import annotations
+
+import json
+
+import samples
+from loopback import Response, listen
+from matrix import Bench, workload
+from turns import calls
+
+ALLOWED = '[allow]\nhosts = ["127.0.0.1"]\n'
+PIECE = 24_000
+
+
+@workload(400, "KB")
+def large_page(bench: Bench) -> None:
+    page = Response(samples.page(bench.size * 1000).encode(), "text/html; charset=utf-8")
+    bench.work.configure(ALLOWED)
+    with listen(lambda _: page) as url:
+        pieces = [("web_fetch", {"url": url, "offset": PIECE * piece}) for piece in range(3)]
+        bench.feature("`web_fetch`: three pieces of an HTML page")(lambda user: calls(user, pieces, "## [Part"))
+
+
+@workload(10, "calls")
+def web_calls(bench: Bench) -> None:
+    page = Response(samples.page(10_000).encode(), "text/html; charset=utf-8")
+    found = [
+        {"title": f"Hit {n}", "url": f"https://example.com/{n}", "content": samples.sentence(n)} for n in range(30)
+    ]
+    hits = Response(json.dumps({"results": found}).encode())
+    with listen(lambda request: hits if request.path.startswith("/search") else page) as url:
+        bench.work.configure(f'{ALLOWED}[web]\nsearch = "searxng"\nsearch_url = "{url}"\n')
+        fetches = [("web_fetch", {"url": f"{url}/{number}"}) for number in range(bench.size)]
+        searches = [("web_search", {"query": f"topic {number}"}) for number in range(bench.size)]
+        bench.feature("`web_fetch` of 10 KB pages")(lambda user: calls(user, fetches, "## [Part"))
+        bench.feature("`web_search`")(lambda user: calls(user, searches, "Hit 1"))
