@@ -2,7 +2,7 @@
 
 use std::{
     fs::{self, File, Metadata, OpenOptions, Permissions},
-    io::{self, ErrorKind, Read, Write},
+    io::{self, Cursor, ErrorKind, Read, Seek, SeekFrom},
     os::unix::fs::{MetadataExt, OpenOptionsExt, PermissionsExt, fchown},
     path::{Component, Path, PathBuf},
     time::{Duration, UNIX_EPOCH},
@@ -13,6 +13,8 @@ use rustix::{
     io::Errno,
     process::{Pid, test_kill_process},
 };
+
+use super::attributes::Attributes;
 
 /// The most links that one path may pass through, as in Linux.
 const MAX_LINKS: usize = 40;
@@ -44,6 +46,14 @@ pub fn resolve(path: &Path) -> io::Result<PathBuf> {
     let mut resolved = PathBuf::new();
     follow(&mut resolved, path, &mut 0)?;
     Ok(resolved)
+}
+
+/// Where a path is, with the links among its folders followed, but not one in the last place.
+pub fn resolve_folders(path: &Path) -> io::Result<PathBuf> {
+    match (path.parent(), path.file_name()) {
+        (Some(folder), Some(name)) => Ok(resolve(folder)?.join(name)),
+        _ => resolve(path),
+    }
 }
 
 /// Whether the error says that nothing is at the path.
@@ -80,10 +90,10 @@ pub fn hash_file(path: &Path) -> io::Result<Option<blake3::Hash>> {
     Ok(Some(blake3::Hasher::new().update_reader(file)?.finalize()))
 }
 
-/// Gives a file new bytes and keeps the rest: its mode, its owner, and the symbolic and hard links to it.
-/// Missing folders are created.
-pub fn write_atomically(path: &Path, mut bytes: &[u8]) -> io::Result<()> {
-    let path = resolve(path)?;
+/// Gives a file new bytes and keeps the rest: its mode, owner and extended attributes, and the symbolic and hard links
+/// to it. Missing folders are created.
+pub fn write_atomically(path: &Path, bytes: &[u8]) -> io::Result<()> {
+    let (path, mut bytes) = (resolve(path)?, Cursor::new(bytes));
     let Some(old) = if_present(fs::metadata(&path))? else {
         path.parent().map_or(Ok(()), fs::create_dir_all)?;
         return replace(&path, &mut bytes, None, None);
@@ -93,21 +103,34 @@ pub fn write_atomically(path: &Path, mut bytes: &[u8]) -> io::Result<()> {
     }
     // A rename asks only the folder, so it would replace a file that its owner made read-only.
     rustix::fs::access(&path, Access::WRITE_OK)?;
-    if old.nlink() == 1 {
-        match replace(&path, &mut &*bytes, Some(old.mode()), Some(&old)) {
-            // A folder that cannot be written, a file of another owner, or a file mounted on its own.
-            Err(error) if matches!(error.kind(), ErrorKind::PermissionDenied | ErrorKind::ResourceBusy) => {}
-            done => return done,
-        }
+    if old.nlink() > 1 {
+        overwrite(&path, &mut bytes)
+    } else {
+        replace_or_overwrite(&path, &mut bytes, old.mode(), &old)
     }
-    overwrite(&path, &mut bytes)
+}
+
+/// Replaces a file in one step, unless that cannot be done or would lose something.
+pub(super) fn replace_or_overwrite(
+    path: &Path,
+    content: &mut (impl Read + Seek),
+    mode: u32,
+    old: &Metadata,
+) -> io::Result<()> {
+    use ErrorKind::{PermissionDenied, ResourceBusy, Unsupported};
+    match replace(path, content, Some(mode), Some(old)) {
+        // A folder that cannot be written, a file of another owner or mounted on its own, or attributes that we may
+        // not give.
+        Err(error) if matches!(error.kind(), PermissionDenied | ResourceBusy | Unsupported) => overwrite(path, content),
+        done => done,
+    }
 }
 
 /// Writes beside the path and renames over it, so that a reader, or a crash, finds the old file or the new one.
-/// With no mode, the umask decides. The new file gets the owner of `old`.
+/// With no mode, the umask decides. The new file gets the owner and the extended attributes of `old`.
 pub(super) fn replace(
     path: &Path,
-    content: &mut dyn Read,
+    content: &mut impl Read,
     mode: Option<u32>,
     old: Option<&Metadata>,
 ) -> io::Result<()> {
@@ -121,6 +144,8 @@ pub(super) fn replace(
         if (new.uid(), new.gid()) != (old.uid(), old.gid()) {
             fchown(&*file, Some(old.uid()), Some(old.gid()))?;
         }
+        let passed = open_regular(path).and_then(|(old, _)| Attributes::of(&old)?.pass_to(file));
+        passed.map_err(|error| io::Error::new(ErrorKind::Unsupported, error))?;
         outdate_bytecode(path, file, old)?;
         // Without this, a power cut can leave the name on a file whose bytes never reached the disk.
         rustix::fs::fsync(&*file)?;
@@ -137,8 +162,10 @@ fn outdate_bytecode(path: &Path, new: &File, old: &Metadata) -> io::Result<()> {
     if path.extension().is_none_or(|ending| ending != "py") || !path.with_file_name("__pycache__").is_dir() {
         return Ok(());
     }
+    // Each quick edit moves the time on by a second. One that is further ahead than this has another cause.
+    const MAX_SECONDS_AHEAD: u64 = 10;
     match u64::try_from(old.mtime() - new.metadata()?.mtime()) {
-        Ok(..10) => new.set_modified(UNIX_EPOCH + Duration::from_secs(old.mtime().unsigned_abs() + 1)),
+        Ok(..MAX_SECONDS_AHEAD) => new.set_modified(UNIX_EPOCH + Duration::from_secs(old.mtime().unsigned_abs() + 1)),
         _ => Ok(()),
     }
 }
@@ -149,11 +176,16 @@ pub(super) fn replace_with_link(path: &Path, target: &Path) -> io::Result<()> {
 }
 
 /// Writes into the file itself, which is the only way to keep its hard links.
-pub(super) fn overwrite(path: &Path, content: &mut dyn Read) -> io::Result<()> {
+pub(super) fn overwrite(path: &Path, content: &mut (impl Read + Seek)) -> io::Result<()> {
     let mut file = OpenOptions::new().write(true).custom_flags(libc::O_NOFOLLOW).open(path)?;
-    let length = io::copy(content, &mut file)?;
-    file.flush()?;
-    file.set_len(length)
+    let (old_length, new_length) = (file.seek(SeekFrom::End(0))?, content.seek(SeekFrom::End(0))?);
+    // What needs new room is written first, so that a full disk leaves the file as it was.
+    content.seek(SeekFrom::Start(old_length))?;
+    io::copy(content, &mut file).inspect_err(|_| drop(file.set_len(old_length)))?;
+    content.rewind()?;
+    file.rewind()?;
+    io::copy(&mut content.take(old_length), &mut file)?;
+    file.set_len(new_length)
 }
 
 fn beside<T>(path: &Path, make: impl FnMut(&Path) -> io::Result<T>) -> io::Result<tempfile::NamedTempFile<T>> {
@@ -183,7 +215,10 @@ pub(super) fn entries(folder: &Path) -> impl Iterator<Item = fs::DirEntry> + use
 /// Runs parallel iterators that mostly wait for the disk on more threads than there are cores. Syncing a file, or
 /// freeing its blocks, can take milliseconds, and the disk takes many such requests at once.
 pub(super) fn overlapping_waits<T: Send>(work: impl FnOnce() -> T + Send) -> T {
-    match rayon::ThreadPoolBuilder::new().num_threads(12).build() {
+    const THREADS: usize = 12;
+    /// A thread that waits in one deep folder may take up the work of another.
+    const STACK_BYTES: usize = 8 << 20;
+    match rayon::ThreadPoolBuilder::new().num_threads(THREADS).stack_size(STACK_BYTES).build() {
         Ok(pool) => pool.install(work),
         Err(_) => work(),
     }
@@ -191,9 +226,18 @@ pub(super) fn overlapping_waits<T: Send>(work: impl FnOnce() -> T + Send) -> T {
 
 /// An advisory lock. The kernel frees it when the process dies, which is how the living tell what the dead left.
 #[derive(Debug)]
-pub(super) struct Lock(pub File);
+pub(super) struct Lock(File);
 
 impl Lock {
+    pub fn file(&self) -> &File {
+        &self.0
+    }
+
+    /// Waits until nobody has it alone.
+    pub fn shared(file: File) -> io::Result<Self> {
+        file.lock_shared().map(|()| Self(file))
+    }
+
     pub fn wait(file: File) -> io::Result<Self> {
         file.lock().map(|()| Self(file))
     }

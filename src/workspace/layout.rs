@@ -1,16 +1,15 @@
-//! What a project's folders are for: repositories, and the caches that tools can make again.
+//! The folders that are not the user's own work: version control, caches that tools can make again, and our data.
 
 use std::{
-    collections::BTreeMap,
     ffi::OsStr,
     path::{Path, PathBuf},
 };
 
-use ignore::gitignore::Gitignore;
-use parking_lot::Mutex;
-
-use super::disk::{hash_file, resolve};
+use super::resolve;
 use crate::config::Home;
+
+/// Snapshots and copies enter no deeper folder, which bounds the stack.
+pub(super) const MAX_DEPTH: usize = 100;
 
 const VERSION_CONTROL: &[&str] = &[".git", ".hg", ".jj", ".svn"];
 
@@ -54,22 +53,8 @@ pub(super) fn is_cache_folder(folder: &Path) -> bool {
     })
 }
 
-/// The root of the git repository that a folder belongs to. One that ignores the folder does not count: under a
-/// repository of dot files that ignores `*`, a project is simply outside git.
-pub(super) fn repository_of(folder: &Path) -> Option<&Path> {
-    let top = folder.ancestors().find(|above| above.join(".git").exists())?;
-    let between = folder.ancestors().skip(1).take_while(|above| above.starts_with(top));
-    let ignored = between.map(|above| above.join(".gitignore")).any(|rules| ignores(rules, folder));
-    (!ignored).then_some(top)
-}
-
-/// Every snapshot asks this, and compiling the rules takes longer than the snapshot, so answers are remembered.
-fn ignores(rules: PathBuf, folder: &Path) -> bool {
-    type Question = ([u8; 32], PathBuf, PathBuf);
-    static ANSWERS: Mutex<BTreeMap<Question, bool>> = Mutex::new(BTreeMap::new());
-    let Ok(Some(hash)) = hash_file(&rules) else { return false };
-    let judge = || Gitignore::new(&rules).0.matched_path_or_any_parents(folder, true).is_ignore();
-    *ANSWERS.lock().entry((hash.into(), rules.clone(), folder.into())).or_insert_with(judge)
+pub(super) fn has_cache_marker(folder: &Path) -> bool {
+    CACHE_MARKERS.iter().any(|marker| folder.join(marker).exists())
 }
 
 /// The folders of planwright's data that a walk from `root` must not enter.

@@ -1,7 +1,9 @@
 //! The user's files: byte-safe edits, snapshots, undo and copies.
 
+mod attributes;
 mod copies;
 mod disk;
+mod git;
 mod layout;
 mod snapshots;
 mod stamp;
@@ -9,7 +11,9 @@ mod text;
 mod walk;
 
 pub use copies::{Copies, CopyError, WorkCopy};
-pub use disk::{hash_file, open_regular, resolve, write_atomically};
+pub use disk::{hash_file, open_regular, resolve, resolve_folders, write_atomically};
 pub use snapshots::{ChangeSet, Direction, Entry, FileChange, Limits, Merge, Pending, SnapshotError, Snapshots};
-pub use text::{BOM, EditError, diff_bytes, in_style_of, is_binary, replace_unique};
+pub use text::{
+    BOM, EditError, MAX_EDIT_BYTES, diff_bytes, in_style_of, is_binary, merge_text, replace_all, replace_unique,
+};
 pub use walk::{list_files, walker};

@@ -1,4 +1,5 @@
-//! Walks over the files that a programmer thinks of as the project: hidden ones too, but nothing ignored.
+//! Walks over the files that a programmer thinks of as the project: hidden ones too, but nothing ignored, and no
+//! cache that git does not track.
 
 use std::{
     collections::BinaryHeap,
@@ -8,8 +9,9 @@ use std::{
 use ignore::WalkBuilder;
 
 use super::{
-    disk::resolve,
-    layout::{is_cache_folder, is_version_control, own_folders, repository_of},
+    git::{Index, repository_of},
+    layout::{has_cache_marker, is_cache_folder, is_version_control, own_folders},
+    resolve,
 };
 use crate::config::Home;
 
@@ -25,12 +27,20 @@ fn configure(start: &Path, below_root: bool, left_out: Vec<PathBuf>) -> WalkBuil
     let mut builder = WalkBuilder::new(start);
     builder.current_dir(start).hidden(false).require_git(in_git).git_global(in_git);
     builder.parents(in_git || (below_root && !start.ancestors().any(|above| above.join(".git").exists())));
+    let start = start.to_owned();
     builder.filter_entry(move |entry| {
         let is_folder = entry.file_type().is_some_and(|kind| kind.is_dir());
-        let unwanted = |folder| left_out.iter().any(|own| own == folder) || (!in_git && is_cache_folder(folder));
+        let unwanted = |folder| left_out.iter().any(|own| own == folder) || is_untracked_cache(&start, folder);
         !(is_version_control(entry.file_name()) || (is_folder && unwanted(entry.path())))
     });
     builder
+}
+
+fn is_untracked_cache(start: &Path, folder: &Path) -> bool {
+    // Asking every folder for a marker would slow each search, and virtual environments have such names.
+    let may_be_environment = folder.file_name().is_some_and(|name| name.to_string_lossy().contains("env"));
+    (is_cache_folder(folder) || (may_be_environment && has_cache_marker(folder)))
+        && !Index::around(start, folder).tracks(folder)
 }
 
 /// The project's files, relative and sorted. Past the limit, those nearest to the root are kept.

@@ -41,8 +41,7 @@ impl Recorder {
         let declared = if only.is_none() { declared_files(turn) } else { Vec::new() };
         // A snapshot of the tree leaves out ignored folders, so what the task declares in one is watched by name.
         let take = move |snapshots: &Snapshots| {
-            let hidden =
-                declared.iter().filter(|file| file.parent().is_some_and(|folder| snapshots.is_ignored(folder)));
+            let hidden = declared.iter().filter(|file| !snapshots.watches(file));
             std::iter::once(only.as_ref())
                 .chain(hidden.map(Some))
                 .map(|path| snapshots.begin(path.map(PathBuf::as_path)))

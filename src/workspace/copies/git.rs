@@ -9,7 +9,11 @@ use std::{
 
 use bstr::ByteSlice;
 
-use crate::workspace::disk::{entries, if_present, resolve};
+use crate::workspace::{
+    disk::{entries, if_present},
+    git::{GitFolders, git_folder_named_in},
+    resolve,
+};
 
 /// What a linked work tree shares with its repository, besides the objects.
 const SHARED: &[&str] = &["refs", "packed-refs", "reftable", "shallow", "info"];
@@ -27,14 +31,13 @@ pub(super) fn needs_own_repository(workspace: &Path, file: &Path) -> bool {
         let folder = resolve(&file.with_file_name(&written)).unwrap_or_default();
         written.is_relative() && folder.starts_with(workspace) && !folder.join("commondir").exists()
     };
-    file.ends_with(".git") && named_in(file, "gitdir:").is_some_and(|written| !is_self_contained(written))
+    file.ends_with(".git") && git_folder_named_in(file).is_some_and(|written| !is_self_contained(written))
 }
 
 /// Makes `to` a repository with the branches, index and settings of the one that `from` leads to. It borrows the
 /// objects, and git writes new ones only to its own folder.
 pub(super) fn make_own_repository(from: &Path, to: &Path) -> io::Result<()> {
-    let own = resolve(&named_in(from, "gitdir:").map_or(from.into(), |written| from.with_file_name(written)))?;
-    let common = resolve(&own.join(named_in(&own.join("commondir"), "").unwrap_or_default()))?;
+    let GitFolders { own, common } = GitFolders::behind(from)?;
     fs::create_dir_all(to.join("objects/info"))?;
     fs::write(to.join("objects/info/alternates"), common.join("objects").as_os_str().as_bytes())?;
     for name in SHARED {
@@ -52,11 +55,6 @@ pub(super) fn make_own_repository(from: &Path, to: &Path) -> io::Result<()> {
         to.join("config"),
         settings.lines_with_terminator().filter(|line| !places_files(line)).collect::<Vec<_>>().concat(),
     )
-}
-
-/// The path that one of git's one-line files holds.
-fn named_in(file: &Path, label: &str) -> Option<PathBuf> {
-    Some(OsStr::from_bytes(fs::read(file).ok()?.strip_prefix(label.as_bytes())?.trim_ascii()).into())
 }
 
 fn copy_all(from: &Path, to: &Path) -> io::Result<()> {

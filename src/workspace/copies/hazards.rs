@@ -13,10 +13,12 @@ use crate::{
     config::Home,
     workspace::{
         disk::{entries, open_regular, resolve},
-        layout::repository_of,
+        git::repository_of,
     },
 };
 
+/// How much of a file is searched for paths.
+const HEAD_BYTES: u64 = 256 << 10;
 const NO_MOUNT: &str = "and this system cannot mount a copy in the workspace's place";
 /// Variables that list folders in which programs and modules are looked up.
 const SEARCH_PATHS: &[&str] =
@@ -95,7 +97,7 @@ pub(super) fn inside(workspace: &Path, path: &Path, kind: FileType) -> Result<()
 
 fn head_of(path: &Path) -> Vec<u8> {
     let mut bytes = Vec::new();
-    let _ = open_regular(path).and_then(|(file, _)| file.take(256 << 10).read_to_end(&mut bytes));
+    let _ = open_regular(path).and_then(|(file, _)| file.take(HEAD_BYTES).read_to_end(&mut bytes));
     bytes
 }
 

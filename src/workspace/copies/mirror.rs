@@ -5,7 +5,7 @@
 
 use std::{
     collections::{HashMap, HashSet},
-    ffi::OsString,
+    ffi::{OsStr, OsString},
     fs::{self, File, OpenOptions, Permissions},
     hash::{BuildHasher, RandomState},
     io::{self, ErrorKind},
@@ -17,13 +17,14 @@ use std::{
 
 use parking_lot::Mutex;
 use rayon::prelude::*;
-use rustix::fs::{AtFlags, FileType};
+use rustix::fs::FileType;
 
 use super::{CopyError, git, hazards, remove};
 use crate::workspace::{
-    disk::{entries, if_present, is_missing, open_regular, resolve},
-    layout::{is_cache_folder, is_version_control},
-    stamp::{Stamp, now},
+    disk::{entries, is_missing, open_regular, resolve_folders},
+    layout::{MAX_DEPTH, is_cache_folder, is_version_control},
+    resolve,
+    stamp::{Stamp, now, stamps_in},
 };
 
 const MAX_FILES: u64 = 1_000_000;
@@ -32,6 +33,9 @@ const MAX_BYTES: u64 = 16 << 30;
 /// What a copy leaves free, for the builds in it and for everything else on the disk.
 const SPARE_BYTES: u64 = 256 << 20;
 const MAX_PASSES: usize = 3;
+/// What a file takes on disk if its blocks are shared, and what its size is rounded up to if they are not.
+const SHARED_FILE_BYTES: u64 = 1024;
+const BLOCK: u64 = 4096;
 
 /// The files that are known to equal their originals, each as a hash of both stamps.
 #[derive(Default)]
@@ -57,7 +61,7 @@ impl Mirror<'_> {
             return Err(CopyError::TooCostly(format!("more than {MAX_FILES} files")));
         }
         if self.can_share_blocks(folder) {
-            bytes = files * 1024;
+            bytes = files * SHARED_FILE_BYTES;
         } else if bytes > MAX_BYTES {
             return Err(CopyError::TooCostly(format!("{} GB, on a file system with no reflinks", bytes >> 30)));
         }
@@ -72,12 +76,16 @@ impl Mirror<'_> {
 
     fn measure(&self, folder: &Path, files: &AtomicU64, bytes: &AtomicU64) {
         let Ok(listed) = list(folder) else { return };
-        bytes.fetch_add(listed.values().map(|stamp| stamp.size.next_multiple_of(4096)).sum(), Relaxed);
-        if files.fetch_add(listed.len() as u64, Relaxed) <= MAX_FILES {
+        bytes.fetch_add(listed.values().map(|stamp| stamp.size.next_multiple_of(BLOCK)).sum(), Relaxed);
+        if files.fetch_add(listed.len() as u64, Relaxed) <= MAX_FILES && self.depth_of(folder) < MAX_DEPTH {
             let below = listed.par_iter().filter(|(_, stamp)| stamp.kind() == FileType::Directory);
             let below = below.map(|(name, _)| folder.join(name)).filter(|path| !self.left_out.contains(path));
             below.for_each(|path| self.measure(&path, files, bytes));
         }
+    }
+
+    fn depth_of(&self, folder: &Path) -> usize {
+        folder.strip_prefix(self.from).map_or(0, |inside| inside.iter().count())
     }
 
     fn can_share_blocks(&self, folder: &Path) -> bool {
@@ -116,7 +124,7 @@ impl Mirror<'_> {
     /// for one outside.
     fn link_target(&self, link: &Path) -> io::Result<PathBuf> {
         let (written, folder) = (fs::read_link(link)?, link.parent().unwrap_or(self.from));
-        let depth = folder.strip_prefix(self.from).map_or(0, |inside| inside.iter().count());
+        let depth = self.depth_of(folder);
         let mut level = Some(depth);
         for part in written.iter().filter(|part| *part != ".") {
             level = level.and_then(|level| if part == ".." { level.checked_sub(1) } else { Some(level + 1) });
@@ -124,13 +132,8 @@ impl Mirror<'_> {
         if written.is_relative() && level.is_some() {
             return Ok(written);
         }
-        let meant = folder.join(&written);
         // The last name is left unresolved: a virtual environment's `python` must not become the system's.
-        let meant = match (meant.parent(), meant.file_name()) {
-            (Some(above), Some(name)) => resolve(above).map(|above| above.join(name)),
-            _ => resolve(&meant),
-        };
-        let Ok(meant) = meant else { return Ok(written) };
+        let Ok(meant) = resolve_folders(&folder.join(&written)) else { return Ok(written) };
         let end = if meant.starts_with(self.from) { meant.clone() } else { resolve(&meant).unwrap_or(meant.clone()) };
         Ok(match end.strip_prefix(self.from) {
             Ok(inside) => Path::new(".").join("../".repeat(depth)).join(inside),
@@ -195,6 +198,9 @@ impl Pass<'_> {
         there: Option<&Stamp>,
         zone: Zone,
     ) -> Result<(), CopyError> {
+        if self.mirror.depth_of(from) > MAX_DEPTH {
+            return Err(CopyError::TooCostly(format!("folders nested deeper than the limit of {MAX_DEPTH}")));
+        }
         let failed = |error| CopyError::at(to, error);
         let mut wanted = match list(from) {
             Err(error) if from == self.mirror.from => return Err(CopyError::at(from, error)),
@@ -219,11 +225,8 @@ impl Pass<'_> {
             .try_for_each(|name| remove(&to.join(name)))
             .map_err(failed)?;
 
-        let zone = if zone == Zone::Source && wanted.contains_key(&OsString::from("CACHEDIR.TAG")) {
-            Zone::Cache
-        } else {
-            zone
-        };
+        let zone =
+            if zone == Zone::Source && wanted.contains_key(OsStr::new("CACHEDIR.TAG")) { Zone::Cache } else { zone };
         wanted.par_iter().try_for_each(|(name, stamp)| {
             let from = from.join(name);
             let zone = match zone {
@@ -278,12 +281,5 @@ impl Pass<'_> {
 }
 
 fn list(folder: &Path) -> io::Result<HashMap<OsString, Stamp>> {
-    let handle = File::open(folder)?;
-    let mut listed = HashMap::new();
-    for entry in fs::read_dir(folder)? {
-        let name = entry?.file_name();
-        let stat = rustix::fs::statat(&handle, &name, AtFlags::SYMLINK_NOFOLLOW).map_err(io::Error::from);
-        listed.extend(if_present(stat)?.map(|stat| (name, Stamp::of(&stat))));
-    }
-    Ok(listed)
+    stamps_in(folder)?.collect()
 }

@@ -18,7 +18,7 @@ use rayon::prelude::*;
 use self::mirror::{Known, Mirror};
 use super::{
     disk::{Lock, entries, if_present, overlapping_waits},
-    layout::own_folders,
+    layout::{MAX_DEPTH, own_folders},
     snapshots::Memory,
 };
 use crate::config::Home;
@@ -87,10 +87,12 @@ impl Copies {
         let left_out = own_folders(&self.home, &self.workspace);
         let mirror = Mirror { from: &self.workspace, to: &slot.root, left_out: &left_out, mounted };
         hazards::outside(&self.home, &self.workspace, mounted).map_err(CopyError::WrongCode)?;
-        if is_new {
-            mirror.check_cost(&slot.folder)?;
-        }
-        overlapping_waits(|| mirror.update(&mut slot.known))?;
+        overlapping_waits(|| {
+            if is_new {
+                mirror.check_cost(&slot.folder)?;
+            }
+            mirror.update(&mut slot.known)
+        })?;
         Ok(WorkCopy { copies: self.clone(), root: slot.root.clone(), memory: slot.memory.clone(), slot: Some(slot) })
     }
 
@@ -154,15 +156,21 @@ pub(super) fn sweep(home: &Home) {
 fn remove(path: &Path) -> io::Result<()> {
     match if_present(path.symlink_metadata())? {
         None => Ok(()),
-        Some(there) if !there.is_dir() => fs::remove_file(path),
-        Some(there) => {
-            if there.permissions().mode() & 0o700 != 0o700 {
-                fs::set_permissions(path, Permissions::from_mode(0o700))?;
-            }
-            let is_folder = |entry: &fs::DirEntry| entry.file_type().is_ok_and(|kind| kind.is_dir());
-            let folders: Vec<_> = entries(path).filter(is_folder).map(|entry| entry.path()).collect();
-            folders.par_iter().try_for_each(|folder| remove(folder))?;
-            fs::remove_dir_all(path)
-        }
+        Some(there) if there.is_dir() => remove_folder(path, 0),
+        Some(_) => fs::remove_file(path),
     }
+}
+
+fn remove_folder(folder: &Path, depth: usize) -> io::Result<()> {
+    if folder.symlink_metadata()?.permissions().mode() & 0o700 != 0o700 {
+        fs::set_permissions(folder, Permissions::from_mode(0o700))?;
+    }
+    // A command may have made deeper folders than a copy starts with. Those are left to the standard library, which
+    // needs far less stack.
+    if depth < MAX_DEPTH {
+        let is_folder = |entry: &fs::DirEntry| entry.file_type().is_ok_and(|kind| kind.is_dir());
+        let below: Vec<_> = entries(folder).filter(is_folder).map(|entry| entry.path()).collect();
+        below.par_iter().try_for_each(|folder| remove_folder(folder, depth + 1))?;
+    }
+    fs::remove_dir_all(folder)
 }

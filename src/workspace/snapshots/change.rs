@@ -4,6 +4,8 @@ use std::path::PathBuf;
 
 use serde::{Deserialize, Deserializer, Serialize, Serializer, de::Error};
 
+use super::extras::Extras;
+
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct ChangeSet {
     /// Sorted by path, so a folder comes before what is in it.
@@ -31,7 +33,7 @@ pub struct FileChange {
     pub path: PathBuf,
     pub before: Option<Entry>,
     pub after: Option<Entry>,
-    /// Git ignores it, or it is in a well-known cache.
+    /// Git ignores it and does not track it, or it is in a well-known cache.
     pub ignored: bool,
 }
 
@@ -39,6 +41,11 @@ impl FileChange {
     /// Whether no file or link is involved, only a folder.
     pub fn is_folder(&self) -> bool {
         [&self.before, &self.after].into_iter().flatten().all(Entry::is_folder)
+    }
+
+    /// Whether all that is known is that something changed here, in an ignored folder.
+    pub(super) fn is_only_noticed(&self) -> bool {
+        matches!((&self.before, &self.after), (Some(Entry::Unwatched), Some(Entry::Unwatched)))
     }
 }
 
@@ -49,13 +56,14 @@ pub enum Entry {
     File {
         mode: u32,
         content: Content,
-        inode: SharedInode,
+        #[serde(rename = "inode")]
+        extras: Extras,
     },
     Link(#[serde(with = "any_path")] PathBuf),
     Folder {
         mode: u32,
     },
-    /// A folder that snapshots do not look into.
+    /// A folder that snapshots do not look into. On both sides of a change, it is something that changed in one.
     Unwatched,
 }
 
@@ -97,17 +105,6 @@ impl Content {
     pub(super) fn size(&self) -> u64 {
         let (Self::Kept { size, .. } | Self::Unkept { size, .. }) = self;
         *size
-    }
-}
-
-/// The inode of a file that has hard links. It tells undo whether to write through them, and is no part of what the
-/// file is: any two are equal.
-#[derive(Debug, Clone, Copy, Default, Eq, Serialize, Deserialize)]
-pub struct SharedInode(pub(super) Option<u64>);
-
-impl PartialEq for SharedInode {
-    fn eq(&self, _: &Self) -> bool {
-        true
     }
 }
 

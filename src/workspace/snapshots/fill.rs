@@ -10,7 +10,7 @@ use super::{
     store::{BLOCK, Store},
     tree::{Folder, Node},
 };
-use crate::workspace::disk::open_regular;
+use crate::workspace::{attributes::Attributes, disk::open_regular};
 
 /// Reading this much is worth sharing out.
 const HEAVY: u64 = 256 * BLOCK;
@@ -51,8 +51,8 @@ pub(super) fn fill(
 fn wanted(node: &Node, old: Option<&Folder>, limits: &Limits) -> Option<u64> {
     let content @ Content::Unkept { size, .. } = node.entry.content()? else { return None };
     let old = old.and_then(|old| old.node(node.name.as_os_str()));
-    let was_passed = old.is_some_and(|old| old.entry.content() == Some(content) && old.ignored == node.ignored);
-    let limit = if node.ignored { limits.ignored_file_bytes } else { limits.file_bytes };
+    let was_passed = old.is_some_and(|old| old.entry.content() == Some(content) && old.standing == node.standing);
+    let limit = if node.is_ignored() { limits.ignored_file_bytes } else { limits.file_bytes };
     (*size <= limit && !was_passed).then_some(*size)
 }
 
@@ -97,9 +97,10 @@ impl Fill<'_> {
     }
 }
 
-/// Keeps the bytes of a file that `entry` knows by `stat` alone. One that cannot be opened stays as it is.
+/// Keeps the bytes and attributes of a file that `entry` knows by `stat` alone. One that cannot be opened stays as it is.
 pub(super) fn keep(store: &Store, path: &Path, entry: &mut Entry) -> io::Result<()> {
-    if let (Entry::File { content, .. }, Ok((file, _))) = (entry, open_regular(path)) {
+    if let (Entry::File { content, extras, .. }, Ok((file, _))) = (entry, open_regular(path)) {
+        extras.attributes = Attributes::held_of(&file);
         *content = store.keep(file, content.size())?;
     }
     Ok(())

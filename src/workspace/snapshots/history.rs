@@ -7,6 +7,7 @@ use bstr::ByteSlice;
 use super::{
     ChangeSet, SnapshotError, Snapshots,
     change::{Content, Entry},
+    extras::Extras,
     store::Store,
 };
 use crate::{
@@ -55,32 +56,48 @@ pub(super) fn text_of(store: &Store, entry: &Entry) -> Option<Vec<u8>> {
 /// What `ours` becomes under the stretch's change, or `None` if the two conflict. Merged text is put in the store.
 pub(super) fn replay(store: &Store, stretch: &Stretch, ours: &Option<Entry>) -> io::Result<Option<Option<Entry>>> {
     use Entry::{File, Folder};
-    if let Some(clean) = either(&stretch.from, ours, &stretch.to) {
-        return Ok(Some(clean.clone()));
-    }
-    Ok(match (&stretch.from, ours, &stretch.to) {
-        (Some(Folder { .. }), Some(Folder { .. }) | None, Some(Folder { .. }))
-        | (_, Some(Folder { .. }), Some(Folder { .. })) => Some(ours.clone()),
-        (Some(Folder { .. }), Some(Folder { .. }), _) => Some(stretch.to.clone()),
-        (
-            Some(base @ File { mode: base_mode, content: base_content, .. }),
-            Some(our @ File { mode: our_mode, content: our_content, .. }),
-            Some(their @ File { mode: their_mode, content: their_content, inode }),
-        ) => {
-            let merged = || merge_text(&text_of(store, base)?, &text_of(store, our)?, &text_of(store, their)?);
-            let content = match either(base_content, our_content, their_content) {
-                Some(content) => *content,
-                None => match merged() {
-                    Some(text) => Content::Kept { hash: store.put(&text)?, size: text.len() as u64 },
-                    None => return Ok(None),
-                },
-            };
-            // Each permission bit is merged on its own.
-            let flipped = base_mode ^ their_mode;
-            Some(Some(File { mode: (our_mode & !flipped) | (their_mode & flipped), content, inode: *inode }))
+    let (from, to) = (&stretch.from, &stretch.to);
+    Ok(match (from, ours, to) {
+        (Some(base @ File { .. }), Some(ours @ File { .. }), Some(theirs @ File { .. })) => {
+            merge_files(store, base, ours, theirs)?.map(Some)
         }
+        _ if let Some(clean) = either(from, ours, to) => Some(clean.clone()),
+        (Some(Folder { .. }), None, Some(Folder { .. })) | (_, Some(Folder { .. }), Some(Folder { .. })) => {
+            Some(ours.clone())
+        }
+        (Some(Folder { .. }), Some(Folder { .. }), _) => Some(to.clone()),
         _ => None,
     })
+}
+
+/// Merges each part of three versions of a file on its own. Only their bytes can conflict.
+fn merge_files(store: &Store, base: &Entry, ours: &Entry, theirs: &Entry) -> io::Result<Option<Entry>> {
+    let (
+        Entry::File { mode: base_mode, content: base_content, extras: base_extras },
+        Entry::File { mode: our_mode, content: our_content, extras: our_extras },
+        Entry::File { mode: their_mode, content: their_content, extras: their_extras },
+    ) = (base, ours, theirs)
+    else {
+        return Ok(None);
+    };
+    let by_lines = || merge_text(&text_of(store, base)?, &text_of(store, ours)?, &text_of(store, theirs)?);
+    let content = match either(base_content, our_content, their_content) {
+        Some(content) => *content,
+        None if let Some(text) = by_lines() => Content::Kept { hash: store.put(&text)?, size: text.len() as u64 },
+        None => return Ok(None),
+    };
+    // Links and attributes that the step left alone, or never saw since it was made in a copy, stay as they are today.
+    let all = [base_extras, our_extras, their_extras];
+    let extras = Extras {
+        shared_inode: ours_in_doubt(all.map(|extras| &extras.shared_inode)),
+        attributes: ours_in_doubt(all.map(|extras| &extras.attributes)),
+    };
+    let flipped = base_mode ^ their_mode;
+    Ok(Some(Entry::File { mode: (our_mode & !flipped) | (their_mode & flipped), content, extras }))
+}
+
+fn ours_in_doubt<T: PartialEq + Clone>([base, ours, theirs]: [&T; 3]) -> T {
+    either(base, ours, theirs).unwrap_or(ours).clone()
 }
 
 /// The merge of a value that only one side changed, or both in the same way.

@@ -1,7 +1,7 @@
 //! Works out what undoing or applying steps would do to today's files.
 
 use std::{
-    collections::{BTreeMap, HashMap},
+    collections::{BTreeMap, BTreeSet, HashMap},
     os::unix::fs::MetadataExt,
     path::{Path, PathBuf},
 };
@@ -50,6 +50,11 @@ impl Snapshots {
             }
             merger.path(path, history)?;
         }
+        if direction == Direction::Undo {
+            for path in steps.iter().flat_map(only_noticed).collect::<BTreeSet<_>>() {
+                merger.leave(path, "changed in an ignored folder, which snapshots do not hold");
+            }
+        }
         merger.provide_parents()?;
         merger.spare_occupied_folders()?;
         let Merger { planned, mut result, .. } = merger;
@@ -59,6 +64,13 @@ impl Snapshots {
         store.touch(result.changes.objects());
         Ok(result)
     }
+}
+
+/// What changed in ignored folders during a step, less the files there that it watched by name.
+fn only_noticed(step: &ChangeSet) -> impl Iterator<Item = &Path> {
+    let (noticed, held): (Vec<_>, Vec<_>) = step.files.iter().partition(|change| change.is_only_noticed());
+    let held: BTreeSet<_> = held.into_iter().map(|change| change.path.as_path()).collect();
+    noticed.into_iter().map(|change| change.path.as_path()).filter(move |path| !held.contains(path))
 }
 
 struct Merger<'a> {
@@ -74,10 +86,10 @@ impl Merger<'_> {
         let unread = self.snapshots.glance(path)?;
         let sides = || history.iter().flat_map(|stretch| [&stretch.from, &stretch.to]).flatten();
         if sides().any(|entry| *entry == Entry::Unwatched) {
-            let is_wanted = history.last().is_some_and(|last| last.to.is_some());
-            if is_wanted != unread.is_some()
-                && (!self.is_in_cache(path) || (is_wanted && self.direction == Direction::Undo))
-            {
+            let wanted = history.last().and_then(|last| last.to.as_ref());
+            let is_as_wanted = wanted.map(Entry::is_folder) == unread.as_ref().map(Entry::is_folder);
+            let is_loss = wanted.is_some() && self.direction == Direction::Undo;
+            if !is_as_wanted && (is_loss || !self.is_in_cache(path)) {
                 self.leave(path, "snapshots do not hold what is in this folder");
             }
             return Ok(());
@@ -118,12 +130,6 @@ impl Merger<'_> {
                 }
             }
         }
-        // Steps made in a copy know nothing of the hard links here.
-        if let (Some(Entry::File { inode, .. }), Some(Entry::File { inode: here, .. })) = (&mut merged, &today)
-            && self.direction == Direction::Apply
-        {
-            *inode = *here;
-        }
         if merged != today && today.as_ref().is_some_and(is_lost) {
             self.leave(path, "it cannot be kept, so it is not replaced");
         } else if merged != today {
@@ -160,9 +166,9 @@ impl Merger<'_> {
     /// Every run of the tests rewrites coverage data, logs and compiled files. If those counted as conflicts, only
     /// the last task could ever be undone.
     fn conflict(&mut self, path: &Path, ignored: bool, stretch: &Stretch) {
-        let texts = [&stretch.from, &stretch.to].into_iter().flatten().filter_map(|entry| text_of(self.store, entry));
-        let is_output =
-            path.extension().is_some_and(|ending| ending == "log") || { texts }.any(|text| is_binary(&text));
+        let sides = [&stretch.from, &stretch.to].into_iter().flatten();
+        let is_output = path.extension().is_some_and(|ending| ending == "log")
+            || sides.filter_map(|entry| text_of(self.store, entry)).any(|text| is_binary(&text));
         let in_cache = self.is_in_cache(path);
         if in_cache && (ignored || is_output) {
             // A cache is made again, so it is not worth a word.

@@ -1,7 +1,10 @@
 //! Snapshots on both sides of a step, from which its changes are known, shown and undone.
 
+mod abandoned;
 mod change;
+mod extras;
 mod fill;
+mod glimpse;
 mod history;
 mod merge;
 mod pending;
@@ -17,7 +20,10 @@ use std::{
     collections::BTreeMap,
     io,
     path::{Path, PathBuf},
-    sync::{Arc, OnceLock},
+    sync::{
+        Arc, OnceLock,
+        atomic::{AtomicU64, Ordering},
+    },
     time::{Duration, Instant},
 };
 
@@ -28,6 +34,7 @@ pub use pending::Pending;
 
 use self::{
     change::Digest,
+    glimpse::Glimpse,
     pending::{Before, Record},
     rules::{Matchers, Outer, Rules},
     scan::Scan,
@@ -36,8 +43,9 @@ use self::{
 };
 use super::{
     WorkCopy, copies,
-    disk::{resolve, sweep_temporaries},
-    layout::own_folders,
+    disk::{resolve_folders, sweep_temporaries},
+    git::Index,
+    layout::{MAX_DEPTH, own_folders},
     stamp,
 };
 use crate::config::Home;
@@ -121,6 +129,8 @@ pub struct Snapshots {
     limits: Limits,
     matchers: Arc<Matchers>,
     left_out: OnceLock<Vec<PathBuf>>,
+    /// The generation of the store that was last labelled. One that was deleted comes back with another.
+    labelled: AtomicU64,
     /// Held for the length of a scan.
     memory: Arc<Mutex<Memory>>,
 }
@@ -136,6 +146,7 @@ impl Snapshots {
             limits: Limits::default(),
             matchers: Arc::default(),
             left_out: OnceLock::new(),
+            labelled: AtomicU64::new(0),
             memory: Arc::default(),
         }
     }
@@ -169,7 +180,9 @@ impl Snapshots {
             None => {
                 let (tree, hash) = self.opening_scan(&store)?;
                 record.tree = Some(hash);
-                Before::Tree(tree)
+                // What changes in a copy's ignored folders never reaches the workspace.
+                let glimpse = if self.is_copy() { Glimpse::default() } else { Glimpse::take(&self.root, &tree) };
+                Before::Tree(tree, glimpse)
             }
             Some(path) => {
                 record.paths = self.path_and_missing_parents(&store, path)?;
@@ -185,10 +198,6 @@ impl Snapshots {
         self.changes_since(&self.open()?, &pending.before, pending.generation)
     }
 
-    pub fn finish(&self, pending: Pending) -> Result<ChangeSet, SnapshotError> {
-        self.changes(&pending)
-    }
-
     /// What has changed since the steps that dead processes began and never finished. It is reported once.
     pub fn recover(&self) -> Result<ChangeSet, SnapshotError> {
         copies::sweep(&self.home);
@@ -198,7 +207,10 @@ impl Snapshots {
         for (record, _) in orphans.iter().filter(|(record, _)| record.root == self.root) {
             let store = self.open()?;
             let before = match record.tree {
-                Some(hash) => Before::Tree(Tree::load(&store, hash).map_err(|error| self.store_error(error))?),
+                Some(hash) => {
+                    let tree = Tree::load(&store, hash).map_err(|error| self.store_error(error))?;
+                    Before::Tree(tree, Glimpse::default())
+                }
                 None => Before::Paths(record.paths.clone()),
             };
             for change in &record.paths.files {
@@ -211,25 +223,47 @@ impl Snapshots {
         Ok(ChangeSet { files: files.into_values().collect() })
     }
 
-    /// What is at a path today, with no link followed.
-    pub fn current(&self, path: &Path) -> Result<Option<Entry>, SnapshotError> {
-        self.hashed(&self.key(path), self.limits.file_bytes)
-    }
-
-    /// Whether a file at this path, there or not, is ignored or in a well-known cache. In doubt it is not.
+    /// Whether a file at this path, there or not, is ignored or in a well-known cache, and git does not track it. In
+    /// doubt it is not.
     pub fn is_ignored(&self, relative: &Path) -> bool {
         let key = self.key(relative);
         self.open().and_then(|store| self.ignores(&store, &key, self.root.join(&key).is_dir())).unwrap_or(false)
     }
 
+    /// Whether a snapshot of the whole tree holds this file: it is not in an ignored folder, or git tracks it.
+    pub fn watches(&self, file: &Path) -> bool {
+        let key = self.key(file);
+        let is_hidden = |folder| self.open().and_then(|store| self.rules_name(&store, folder, true)).unwrap_or(false);
+        !key.parent().is_some_and(is_hidden) || self.tracks(&key)
+    }
+
     fn ignores(&self, store: &Store, key: &Path, is_folder: bool) -> Result<bool, SnapshotError> {
+        Ok(self.rules_name(store, key, is_folder)? && !self.tracks(key))
+    }
+
+    fn rules_name(&self, store: &Store, key: &Path, is_folder: bool) -> Result<bool, SnapshotError> {
         let judge = |outer| rules::is_ignored(store, &self.matchers, &outer, &self.root, key, is_folder);
         Ok(key.is_relative()
             && Outer::read(store, &self.workspace).and_then(judge).map_err(|error| self.store_error(error))?)
     }
 
+    fn tracks(&self, key: &Path) -> bool {
+        let path = self.workspace.join(key);
+        Index::around(&self.workspace, &path).tracks(&path)
+    }
+
+    fn is_copy(&self) -> bool {
+        self.root != self.workspace
+    }
+
     fn open(&self) -> Result<Store, SnapshotError> {
-        Store::open(&self.folder).map_err(|error| self.store_error(error))
+        let store = Store::open(&self.folder).map_err(|error| self.store_error(error))?;
+        if self.labelled.swap(store.generation, Ordering::Relaxed) != store.generation {
+            // Housekeeping is no reason to fail a snapshot.
+            let _ = abandoned::label(&store, &self.workspace);
+            let _ = abandoned::sweep_if_due(&self.home);
+        }
+        Ok(store)
     }
 
     fn store_error(&self, error: io::Error) -> SnapshotError {
@@ -246,9 +280,8 @@ impl Snapshots {
         if let Some((_, reason)) = memory.refusal.as_ref().filter(|(when, _)| when.elapsed() < REFUSAL_LASTS) {
             return Err(SnapshotError::too_large(&self.root, reason.clone()));
         }
-        let is_workspace = self.root == self.workspace;
         if memory.generation != store.generation {
-            let head = store.head().filter(|_| is_workspace);
+            let head = store.head().filter(|_| !self.is_copy());
             let latest = head.and_then(|hash| Tree::load(store, hash).ok());
             *memory = Memory { latest, generation: store.generation, head, refusal: None };
         }
@@ -259,7 +292,7 @@ impl Snapshots {
             }
         })?;
         let hash = tree.save(store).map_err(|error| self.store_error(error))?;
-        if is_workspace && memory.head != Some(hash) {
+        if !self.is_copy() && memory.head != Some(hash) {
             store.set_head(hash).map_err(|error| self.store_error(error))?;
         }
         (memory.latest, memory.head) = (Some(tree.clone()), Some(hash));
@@ -273,10 +306,11 @@ impl Snapshots {
             matchers: &self.matchers,
             limits: &self.limits,
             root: &self.root,
+            workspace: &self.workspace,
             left_out: self.left_out.get_or_init(|| own_folders(&self.home, &self.root)),
             closing,
             started: stamp::now(),
-            reliable_device: scan::reliable_device(&self.root),
+            reliable_device: stamp::reliable_device(&self.root),
             expected: old.map_or(0, |old| old.count),
             seen: 0.into(),
         };
@@ -288,10 +322,12 @@ impl Snapshots {
     fn changes_since(&self, store: &Store, before: &Before, generation: u64) -> Result<ChangeSet, SnapshotError> {
         let mut files = Vec::new();
         match before {
-            Before::Tree(before) => {
+            Before::Tree(before, glimpse) => {
                 let mut memory = self.memory.lock();
                 let after = self.scan(store, Some(before), before.outer.clone(), true)?;
                 files = after.changes_since(before);
+                files.extend(glimpse.changes(&self.root, before, &after));
+                files.sort_by(|one, other| one.path.cmp(&other.path));
                 if [generation, memory.generation] == [store.generation; 2] {
                     memory.latest = Some(after);
                 }
@@ -310,13 +346,14 @@ impl Snapshots {
 
     fn path_and_missing_parents(&self, store: &Store, path: &Path) -> Result<ChangeSet, SnapshotError> {
         let path = self.root.join(path);
-        let path = match (path.parent(), path.file_name()) {
-            (Some(folder), Some(name)) => resolve(folder).map(|folder| folder.join(name)),
-            _ => resolve(&path),
-        }
-        .map_err(|error| SnapshotError::at(&path, error))?;
+        let path = resolve_folders(&path).map_err(|error| SnapshotError::at(&path, error))?;
         let mut files = Vec::new();
-        let missing = path.ancestors().skip(1).take_while(|above| above.symlink_metadata().is_err());
+        let missing: Vec<_> = path.ancestors().skip(1).take_while(|above| above.symlink_metadata().is_err()).collect();
+        // Each of them is checked against all the folders above it.
+        if missing.len() > MAX_DEPTH {
+            let reason = format!("it would need more than the limit of {MAX_DEPTH} new folders");
+            return Err(SnapshotError::at(&self.key(&path), io::Error::other(reason)));
+        }
         for at in std::iter::once(&*path).chain(missing) {
             let key = self.key(at);
             let before = self.kept(store, &key)?;

@@ -10,10 +10,14 @@ use serde::{Deserialize, Serialize};
 
 use super::{
     change::{ChangeSet, Digest, any_path},
+    glimpse::Glimpse,
     store::{Store, open_private},
     tree::Tree,
 };
-use crate::workspace::disk::{Lock, entries};
+use crate::workspace::{
+    disk::{Lock, entries},
+    stamp::now,
+};
 
 /// How things stood when a step began. Dropping it forgets the step.
 pub struct Pending {
@@ -23,7 +27,7 @@ pub struct Pending {
 }
 
 pub(super) enum Before {
-    Tree(Tree),
+    Tree(Tree, Glimpse),
     /// Only the `before` sides are filled in.
     Paths(ChangeSet),
 }
@@ -40,7 +44,7 @@ pub(super) struct Record {
 /// A record's file. It is locked while its owner lives, and removed when this is dropped.
 pub(super) struct Claim {
     path: PathBuf,
-    _lock: Lock,
+    lock: Lock,
 }
 
 impl Drop for Claim {
@@ -51,11 +55,9 @@ impl Drop for Claim {
 
 impl Record {
     pub fn write(&self, store: &Store) -> io::Result<Claim> {
-        let path =
-            folder(&store.folder).join(format!("{:020}-{:08x}", crate::workspace::stamp::now(), fastrand::u32(..)));
-        let lock = Lock::wait(open_private(&path)?)?;
-        let claim = Claim { path, _lock: lock };
-        (&claim._lock.0).write_all(&postcard::to_stdvec(self).map_err(io::Error::other)?)?;
+        let path = folder(&store.folder).join(format!("{:020}-{:08x}", now(), fastrand::u32(..)));
+        let claim = Claim { lock: Lock::wait(open_private(&path)?)?, path };
+        claim.lock.file().write_all(&postcard::to_stdvec(self).map_err(io::Error::other)?)?;
         Ok(claim)
     }
 
@@ -78,8 +80,8 @@ pub(super) fn files(store: &Path) -> Vec<PathBuf> {
 pub(super) fn adopt(path: PathBuf) -> Option<(Record, Claim)> {
     let lock = Lock::if_free(File::open(&path).ok()?)?;
     // An owner that finishes removes the file before it lets go of the lock.
-    let record = Record::read(&lock.0).filter(|_| path.exists())?;
-    Some((record, Claim { path, _lock: lock }))
+    let record = Record::read(lock.file()).filter(|_| path.exists())?;
+    Some((record, Claim { path, lock }))
 }
 
 fn folder(store: &Path) -> PathBuf {

@@ -19,7 +19,8 @@ use super::{
 use crate::workspace::{
     BOM,
     disk::open_regular,
-    layout::{is_cache_folder, is_version_control, repository_of},
+    git::{GitFolders, repository_of},
+    layout::{is_cache_folder, is_version_control},
 };
 
 pub(super) const IGNORE_FILE: &str = ".gitignore";
@@ -51,7 +52,7 @@ impl Outer {
             .take_while(|above| above.starts_with(top))
             .map(|above| (above, above.join(IGNORE_FILE)))
             .collect();
-        places.push((top, top.join(".git/info/exclude")));
+        places.extend(GitFolders::behind(&top.join(".git")).map(|git| (top, git.common.join("info/exclude"))));
         places.extend(GLOBAL.get_or_init(gitconfig_excludes_path).clone().map(|file| (top, file)));
         let mut files = Vec::new();
         for (start, file) in places.into_iter().rev() {
@@ -153,7 +154,7 @@ impl Rules {
     }
 }
 
-/// Whether one path in the workspace, or a folder above it, is ignored today.
+/// Whether today's rules name one path in the workspace, or a folder above it.
 pub(super) fn is_ignored(
     store: &Store,
     matchers: &Matchers,

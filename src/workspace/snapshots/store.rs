@@ -4,6 +4,8 @@
 //! lock            shared while the store is in use, exclusive while it is trimmed; holds the generation
 //! head            names the latest tree, which serves the next process as its stat cache
 //! growth          one byte for each 64 KiB added since the last trim
+//! workspace       says whose store this is
+//! missing         is as old as the first sweep that did not find the workspace
 //! objects/ab/...  the bytes of files, and folder listings
 //! pending/...     one locked record for each step that has begun and not finished
 //! ```
@@ -22,7 +24,7 @@ use serde::{Serialize, de::DeserializeOwned};
 use super::change::{Content, Digest};
 use crate::{
     config::Home,
-    workspace::disk::{Lock, hash_file},
+    workspace::disk::{Lock, hash_file, if_present},
 };
 
 /// Files up to this size are read whole, and larger ones streamed.
@@ -42,9 +44,7 @@ pub(super) struct Store {
 
 impl Store {
     pub fn open(folder: &Path) -> io::Result<Self> {
-        let file = open_private(&folder.join("lock"))?;
-        file.lock_shared()?;
-        Self::locked(folder, Lock(file))
+        Self::locked(folder, Lock::shared(open_private(&folder.join("lock"))?)?)
     }
 
     /// The store for this caller alone, unless it is in use.
@@ -54,7 +54,7 @@ impl Store {
 
     fn locked(folder: &Path, lock: Lock) -> io::Result<Self> {
         let mut bytes = [0; 8];
-        let is_new = lock.0.read_at(&mut bytes, 0)? == 0;
+        let is_new = lock.file().read_at(&mut bytes, 0)? == 0;
         let mut store = Self { folder: folder.into(), generation: u64::from_le_bytes(bytes), lock, added: 0.into() };
         if is_new {
             store.start_generation()?;
@@ -64,7 +64,15 @@ impl Store {
 
     pub fn start_generation(&mut self) -> io::Result<()> {
         self.generation = fastrand::u64(..);
-        self.lock.0.write_all_at(&self.generation.to_le_bytes(), 0)
+        self.lock.file().write_all_at(&self.generation.to_le_bytes(), 0)
+    }
+
+    /// Removes a store that was opened alone. If that is cut short, what is left promises no object that has gone.
+    pub fn remove(mut self) -> io::Result<()> {
+        self.start_generation()?;
+        if_present(fs::remove_file(self.folder.join("head")))?;
+        if_present(fs::remove_dir_all(self.folder.join("objects")))?;
+        fs::remove_dir_all(&self.folder)
     }
 
     pub fn path(&self, hash: Digest) -> PathBuf {

@@ -40,6 +40,9 @@ pub(super) struct Folder {
     pub count: usize,
     /// Sorted by name.
     pub nodes: Vec<Node>,
+    /// In a folder that is watched only for what git tracks: the tracked names at which there was nothing.
+    #[serde(skip)]
+    pub absent: Vec<PathBuf>,
     /// Its name in the store, once it is there.
     #[serde(skip)]
     pub saved: OnceLock<Digest>,
@@ -52,10 +55,25 @@ pub(super) struct Node {
     pub entry: Entry,
     /// A file's or link's stamp, if it vouches for the entry.
     pub stamp: Option<Stamp>,
-    pub ignored: bool,
+    pub standing: Standing,
     /// What is in it, for an `Entry::Folder`.
     #[serde(skip)]
     pub inside: Option<Arc<Folder>>,
+}
+
+/// Stored by number, so a new kind goes at the end.
+#[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
+pub(super) enum Standing {
+    Plain,
+    Ignored,
+    /// It would be ignored, but git tracks it. Of such a folder, only the tracked files are held.
+    Tracked,
+}
+
+impl Node {
+    pub fn is_ignored(&self) -> bool {
+        self.standing == Standing::Ignored
+    }
 }
 
 impl Tree {
@@ -73,6 +91,28 @@ impl Tree {
     pub fn mark(&self, marks: &mut HashSet<Digest>) {
         marks.extend(self.outer.objects());
         self.root.mark(marks);
+    }
+
+    /// Whether it knows what is at a path.
+    pub fn holds(&self, path: &Path) -> bool {
+        let mut above = path.parent().into_iter().flatten();
+        let folder = above.try_fold(&self.root, |folder, name| folder.node(name)?.inside.as_ref());
+        let node = folder.zip(path.file_name()).and_then(|(folder, name)| folder.node(name));
+        node.is_some_and(|node| node.entry != Entry::Unwatched)
+    }
+
+    /// The outermost folders of which it holds nothing, or only the tracked files.
+    pub fn ignored_folders(&self) -> Vec<PathBuf> {
+        let (mut ignored, mut waiting) = (Vec::new(), vec![(PathBuf::new(), &self.root)]);
+        while let Some((path, folder)) = waiting.pop() {
+            for node in folder.nodes.iter().filter(|node| node.entry.is_folder()) {
+                match &node.inside {
+                    Some(inside) if node.standing == Standing::Plain => waiting.push((path.join(&node.name), inside)),
+                    _ => ignored.push(path.join(&node.name)),
+                }
+            }
+        }
+        ignored
     }
 
     pub fn changes_since(&self, before: &Tree) -> Vec<FileChange> {
@@ -140,7 +180,7 @@ fn compare(path: &Path, before: Option<&Arc<Folder>>, after: Option<&Arc<Folder>
             continue;
         }
         if before != after {
-            let ignored = [old, new].into_iter().flatten().all(|node| node.ignored);
+            let ignored = [old, new].into_iter().flatten().all(Node::is_ignored);
             changes.push(FileChange { path: path.join(name), before: before.cloned(), after: after.cloned(), ignored });
         }
         let [old, new] = [old, new].map(|node| node.and_then(|node| node.inside.as_ref()));

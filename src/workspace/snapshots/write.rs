@@ -8,8 +8,14 @@ use std::{
     path::Path,
 };
 
-use super::{ChangeSet, Entry, FileChange, SnapshotError, Snapshots, store::Store, today::parents, tree::map_all};
-use crate::workspace::disk::{if_present, overlapping_waits, overwrite, replace, replace_with_link, sweep_temporaries};
+use super::{
+    ChangeSet, Entry, FileChange, SnapshotError, Snapshots, change::Digest, extras::Extras, store::Store,
+    today::parents, tree::map_all,
+};
+use crate::workspace::disk::{
+    if_present, open_regular, overlapping_waits, overwrite, replace, replace_or_overwrite, replace_with_link,
+    sweep_temporaries,
+};
 
 /// More moves than this are worth starting threads for.
 const MANY: usize = 8;
@@ -124,31 +130,51 @@ fn remove(path: &Path, entry: &Entry, makes_way: bool) -> io::Result<()> {
 }
 
 fn create(store: &Store, path: &Path, from: Option<&Entry>, to: &Entry) -> io::Result<()> {
-    let Entry::File { mode, content, inode } = to else {
-        return match to {
-            Entry::Link(target) => replace_with_link(path, target),
-            _ if path.symlink_metadata().is_ok_and(|there| there.is_dir()) => Ok(()),
-            _ => DirBuilder::new().mode(0o700).create(path),
-        };
+    let (mode, content, extras) = match to {
+        Entry::File { mode, content, extras } => (*mode, content, extras),
+        Entry::Link(target) => return replace_with_link(path, target),
+        _ if path.symlink_metadata().is_ok_and(|there| there.is_dir()) => return Ok(()),
+        _ => return DirBuilder::new().mode(0o700).create(path),
     };
     if from.and_then(Entry::content) == Some(content) {
-        return set_mode(path, *mode);
+        set_mode(path, mode)?;
+    } else {
+        put_bytes(store, path, to.object(), mode, extras)?;
     }
-    let hash = to.object().filter(|hash| store.holds(*hash));
-    let object = store.path(hash.ok_or_else(|| io::Error::other("its kept copy is gone or damaged"))?);
-    let old = if_present(path.symlink_metadata())?.filter(|old| old.is_file());
-    // Only links that were there all along are written through. A command may have made this name a link to some
-    // other file, which must stay as it is.
-    if old.as_ref().is_some_and(|old| old.nlink() > 1 && inode.0 == Some(old.ino())) {
-        set_mode(path, mode | 0o200)?;
-        overwrite(path, &mut File::open(&object)?)?;
-        return set_mode(path, *mode);
+    let has_its_attributes = match from {
+        Some(Entry::File { extras: present, .. }) => present.attributes == extras.attributes,
+        _ => extras.attributes.is_empty(),
+    };
+    if !has_its_attributes {
+        // Setting them needs a file that can be written, and an ACL changes the mode.
+        set_mode(path, 0o600)?;
+        extras.attributes.restore(&open_regular(path)?.0);
+        set_mode(path, mode)?;
     }
-    match replace(path, &mut File::open(&object)?, Some(*mode), old.as_ref()) {
-        // The file has another owner, or its folder cannot be written.
-        Err(error) if error.kind() == ErrorKind::PermissionDenied && old.is_some() => {
-            overwrite(path, &mut File::open(&object)?)
+    Ok(())
+}
+
+fn put_bytes(store: &Store, path: &Path, object: Option<Digest>, mode: u32, extras: &Extras) -> io::Result<()> {
+    let hash = object.filter(|hash| store.holds(*hash));
+    let mut bytes = File::open(store.path(hash.ok_or_else(|| io::Error::other("its kept copy is gone or damaged"))?))?;
+    match if_present(path.symlink_metadata())?.filter(|old| old.is_file()) {
+        None => replace(path, &mut bytes, Some(mode), None),
+        // Only links that were there all along are written through. A command may have made this name a link to some
+        // other file, which must stay as it is.
+        Some(old) if old.nlink() > 1 && extras.shared_inode != Some(old.ino()) => {
+            replace(path, &mut bytes, Some(mode), Some(&old))
         }
-        done => done,
+        Some(old) => {
+            if old.nlink() > 1 {
+                // Only its owner can change a file's mode, so that is not tried without need.
+                if old.mode() & 0o200 == 0 {
+                    set_mode(path, old.mode() | 0o200)?;
+                }
+                overwrite(path, &mut bytes)?;
+            } else {
+                replace_or_overwrite(path, &mut bytes, mode, &old)?;
+            }
+            if path.symlink_metadata()?.mode() & 0o7777 == mode { Ok(()) } else { set_mode(path, mode) }
+        }
     }
 }

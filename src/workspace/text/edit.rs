@@ -1,12 +1,15 @@
-//! Replaces one unique match by splicing into the original bytes.
+//! Replaces matches by splicing into the original bytes.
 
 use bstr::ByteSlice;
 use similar::{Algorithm, DiffTag, capture_diff_slices};
 
 use super::{
-    find::{Tolerance, find},
+    find::{Matches, Tolerance, all, the_only},
     indentation, line_end_at, without_bom,
 };
+
+/// An edit holds the file in memory twice.
+pub const MAX_EDIT_BYTES: u64 = 64 << 20;
 
 /// The text goes to the model, so it says what to do instead.
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
@@ -23,11 +26,27 @@ pub enum EditError {
         "\u{FFFD} stands for bytes that are not UTF-8, and `new` has a different number of them. Edit around them."
     )]
     LostBytes,
+    #[error("The result would be larger than {} MB. Use a command.", MAX_EDIT_BYTES >> 20)]
+    TooLarge,
 }
 
 /// The file with the one match of `old` replaced. Lines that `new` repeats keep their bytes; the others take the
 /// file's line ends and indentation.
 pub fn replace_unique(original: &[u8], old: &str, new: &str) -> Result<Vec<u8>, EditError> {
+    replace(original, old, new, the_only)
+}
+
+/// Like `replace_unique`, for every match.
+pub fn replace_all(original: &[u8], old: &str, new: &str) -> Result<Vec<u8>, EditError> {
+    replace(original, old, new, all)
+}
+
+fn replace<'a>(
+    original: &'a [u8],
+    old: &'a str,
+    new: &'a str,
+    find: fn(&'a [u8], &'a str) -> Result<Matches<'a>, EditError>,
+) -> Result<Vec<u8>, EditError> {
     let text = without_bom(original);
     let mark = &original[..original.len() - text.len()];
     let [old, new] = [old, new].map(|side| if mark.is_empty() { side } else { side.trim_start_matches('\u{FEFF}') });
@@ -37,14 +56,32 @@ pub fn replace_unique(original: &[u8], old: &str, new: &str) -> Result<Vec<u8>, 
     if old.is_empty() {
         return if text.is_empty() { Ok([mark, new.as_bytes()].concat()) } else { Err(EditError::Empty) };
     }
-    let (range, tolerance) = find(text, old)?;
-    let replacement = if tolerance == Tolerance::Exact && old.contains('\r') {
-        // Whoever spells out line ends means them.
-        new.into()
-    } else {
-        rewrite(&text[range.clone()], old, new, tolerance, line_end_at(text, range.start))?
-    };
-    Ok([mark, &text[..range.start], &replacement, &text[range.end..]].concat())
+    let Matches { tolerance, places } = find(text, old)?;
+    // Whoever spells out line ends means them, and within one line there is nothing to adapt.
+    let is_literal =
+        tolerance == Tolerance::Exact && (old.contains('\r') || !(old.contains('\n') || new.contains('\n')));
+    let mut result = Vec::with_capacity(original.len() + new.len());
+    result.extend_from_slice(mark);
+    let (mut copied, mut next_line, mut line_end) = (0, 0, &b""[..]);
+    for place in places {
+        result.extend_from_slice(&text[copied..place.start]);
+        copied = place.end;
+        if is_literal {
+            result.extend_from_slice(new.as_bytes());
+        } else {
+            // Once for each line, since one long line may hold all the matches.
+            if place.start >= next_line {
+                line_end = line_end_at(text, place.start);
+                next_line = text[place.start..].find_byte(b'\n').map_or(text.len(), |at| place.start + at + 1);
+            }
+            result.extend(rewrite(&text[place], old, new, tolerance, line_end)?);
+        }
+        if (result.len() + text.len() - copied) as u64 > MAX_EDIT_BYTES {
+            return Err(EditError::TooLarge);
+        }
+    }
+    result.extend_from_slice(&text[copied..]);
+    Ok(result)
 }
 
 struct Line<'a> {

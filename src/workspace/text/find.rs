@@ -1,4 +1,4 @@
-//! Finds the one place in a file that an edit's old text means.
+//! Finds the places in a file that an edit's old text means.
 
 use std::{collections::HashMap, ops::Range};
 
@@ -21,31 +21,63 @@ pub(super) enum Tolerance {
     Indentation,
 }
 
-pub(super) fn find(text: &[u8], old: &str) -> Result<(Range<usize>, Tolerance), EditError> {
-    let exact = memchr::memmem::Finder::new(old);
-    if let Some(mut found) = unique(text, |from| exact.find(&text[from..]).map(|at| from + at..from + at + old.len()))?
-    {
-        // A match that starts at a line end takes all of it.
-        if old.starts_with('\n') && text[..found.start].ends_with(b"\r") {
-            found.start -= 1;
-        }
-        return Ok((found, Tolerance::Exact));
-    }
-    for tolerance in [Tolerance::Spelling, Tolerance::Indentation] {
-        if tolerance == Tolerance::Indentation && old.trim().is_empty() {
-            break;
-        }
-        // Only text of hundreds of kilobytes fails to compile, and that is no match.
-        let Ok(regex) = RegexBuilder::new(&pattern(old, tolerance)).size_limit(64 << 20).build() else { break };
-        let next = |from: usize| {
-            let inside_line_end = from > 0 && text[from - 1..].starts_with(b"\r\n");
-            regex.find_at(text, from + usize::from(inside_line_end)).map(|found| found.range())
-        };
-        if let Some(found) = unique(text, next)? {
-            return Ok((found, tolerance));
+pub(super) struct Matches<'a> {
+    pub tolerance: Tolerance,
+    /// In order, and none overlaps another.
+    pub places: Box<dyn Iterator<Item = Range<usize>> + 'a>,
+}
+
+/// Gives the first match at or after a position.
+type Search<'a> = Box<dyn Fn(usize) -> Option<Range<usize>> + 'a>;
+
+pub(super) fn the_only<'a>(text: &'a [u8], old: &'a str) -> Result<Matches<'a>, EditError> {
+    for tolerance in [Tolerance::Exact, Tolerance::Spelling, Tolerance::Indentation] {
+        let Some(next) = search(text, old, tolerance) else { break };
+        if let Some(mut place) = unique(text, next)? {
+            // A match that starts at a line end takes all of it.
+            if tolerance == Tolerance::Exact && old.starts_with('\n') && text[..place.start].ends_with(b"\r") {
+                place.start -= 1;
+            }
+            return Ok(Matches { tolerance, places: Box::new(std::iter::once(place)) });
         }
     }
     Err(EditError::NotFound { hint: nearest(text, old) })
+}
+
+pub(super) fn all<'a>(text: &'a [u8], old: &'a str) -> Result<Matches<'a>, EditError> {
+    let levels: &[Tolerance] = if old.contains('\u{FFFD}') {
+        // Taken loosely, it would match every letter that is not ASCII.
+        &[Tolerance::Exact]
+    } else if old.contains('\n') && !old.contains('\r') {
+        // In a file with mixed line ends, the exact matches are only some of those that the model sees.
+        &[Tolerance::Spelling, Tolerance::Exact, Tolerance::Indentation]
+    } else {
+        &[Tolerance::Exact, Tolerance::Spelling, Tolerance::Indentation]
+    };
+    for &tolerance in levels {
+        let Some(next) = search(text, old, tolerance) else { continue };
+        if let first @ Some(_) = next(0) {
+            let places = Box::new(std::iter::successors(first, move |last| next(last.end)));
+            return Ok(Matches { tolerance, places });
+        }
+    }
+    Err(EditError::NotFound { hint: nearest(text, old) })
+}
+
+fn search<'a>(text: &'a [u8], old: &'a str, tolerance: Tolerance) -> Option<Search<'a>> {
+    if tolerance == Tolerance::Exact {
+        let exact = memchr::memmem::Finder::new(old);
+        return Some(Box::new(move |from| exact.find(&text[from..]).map(|at| from + at..from + at + old.len())));
+    }
+    if tolerance == Tolerance::Indentation && old.trim().is_empty() {
+        return None;
+    }
+    // Only text of hundreds of kilobytes fails to compile, and that is no match.
+    let regex = RegexBuilder::new(&pattern(old, tolerance)).size_limit(64 << 20).build().ok()?;
+    Some(Box::new(move |from| {
+        let inside_line_end = from > 0 && text[from - 1..].starts_with(b"\r\n");
+        regex.find_at(text, from + usize::from(inside_line_end)).map(|found| found.range()).filter(|it| !it.is_empty())
+    }))
 }
 
 fn pattern(old: &str, tolerance: Tolerance) -> String {

@@ -10,8 +10,8 @@ use std::collections::HashSet;
 use bstr::ByteSlice;
 pub use diff::diff_bytes;
 pub(super) use diff::note;
-pub use edit::{EditError, replace_unique};
-pub(super) use merge::merge_text;
+pub use edit::{EditError, MAX_EDIT_BYTES, replace_all, replace_unique};
+pub use merge::merge_text;
 
 pub const BOM: &[u8] = b"\xEF\xBB\xBF";
 

@@ -59,12 +59,15 @@ fn changes_in_a_copy_are_merged_into_todays_files() {
     let watcher = desk.snapshots.of_copy(&copy);
     let pending = watcher.begin(None).unwrap();
     sh(copy.root(), "echo task >> file; mkdir new; echo 2 | tee new/a twin");
-    let step = watcher.finish(pending).unwrap();
+    let step = watcher.changes(&pending).unwrap();
+    drop(pending);
     assert_eq!(brief(&step), "~file +new +new/a ~twin");
     drop(copy);
     desk.sh("seq 0 5 > file");
-    desk.merge(&[step], Direction::Apply);
+    desk.merge(std::slice::from_ref(&step), Direction::Apply);
     assert_eq!(desk.sh("cat file new/a other"), "0\n1\n2\n3\n4\n5\ntask\n2\n2\n");
+    desk.undo(&step);
+    assert_eq!(desk.sh("test twin -ef other; cat other"), "1\n");
 }
 
 #[test]
@@ -160,4 +163,16 @@ fn a_dead_processs_copies_are_removed_and_a_living_ones_are_not() {
     let copies = [(); 2].map(|()| Copies::new(&desk.home, &desk.root).acquire(true).unwrap());
     assert!(!desk.has("data/copies/dead"));
     assert!(copies.iter().all(|copy| sh(copy.root(), "ls") == "a\n"));
+}
+
+#[test]
+fn folders_nested_without_end_are_refused_in_the_workspace_and_removed_from_a_copy() {
+    let nest = |depth: usize| format!("mkdir -p {0}; touch {0}file", "a/".repeat(depth));
+    let desk = Desk::with(&nest(100));
+    let copies = Copies::new(&desk.home, &desk.root);
+    sh(copies.acquire(true).unwrap().root(), &nest(400));
+    drop(copies);
+    desk.sh(&nest(400));
+    assert!(refusal(&desk, true).unwrap().contains("deeper than the limit of 100"));
+    assert!(picture(&desk.home.data.join("copies")).is_empty());
 }

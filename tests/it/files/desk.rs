@@ -86,7 +86,7 @@ impl Desk {
     pub fn step_on(&self, only: Option<&str>, work: impl FnOnce()) -> ChangeSet {
         let pending = self.snapshots.begin(only.map(|path| self.root.join(path)).as_deref()).unwrap();
         work();
-        serde_json::from_str(&serde_json::to_string(&self.snapshots.finish(pending).unwrap()).unwrap()).unwrap()
+        serde_json::from_str(&serde_json::to_string(&self.snapshots.changes(&pending).unwrap()).unwrap()).unwrap()
     }
 
     /// Merges, and writes the result unless there are conflicts.

@@ -1,7 +1,7 @@
 //! An edit changes the bytes that it was asked to, and no others.
 
 use bstr::{BString, ByteSlice};
-use planwright::workspace::{EditError, diff_bytes, in_style_of, replace_unique};
+use planwright::workspace::{EditError, diff_bytes, in_style_of, replace_all, replace_unique};
 use proptest::{prelude::*, test_runner::RngSeed};
 
 #[track_caller]
@@ -81,6 +81,18 @@ fn several_matches_are_refused_with_their_lines() {
     assert_eq!(lines(b"aaa", "aa"), "1, 1");
     assert_eq!(lines(b"\ta\r\n\tb\r\n\t\ta\r\n\t\tb\r\n", " a\n b"), "1, 3");
     assert_eq!(lines(&b"x\n".repeat(100_000), "x"), "1, 2, 3, 4, 5, and more");
+}
+
+#[test]
+fn all_matches_are_replaced_each_in_the_style_of_its_place() {
+    let all = |file: &[u8], old: &str, new: &str| replace_all(file, old, new).map(BString::from);
+    assert_eq!(all(b"\xEF\xBB\xBFa \xE9 a\r\naaa", "a", "ab").unwrap(), b"\xEF\xBB\xBFab \xE9 ab\r\nababab"[..]);
+    assert_eq!(all(b"aaaaa", "aa", "b").unwrap(), "bba");
+    assert_eq!(all(b"a\r\nb\r\na\nb\n", "a\nb", "a\nx\nb").unwrap(), "a\r\nx\r\nb\r\na\nx\nb\n");
+    assert_eq!(all(b"\ta\n\tb\n\t\ta\n\t\tb\n", "a\nb", "a\nc").unwrap(), "\ta\n\tc\n\t\ta\n\t\tc\n");
+    assert_eq!(all("\u{FFFD} é".as_bytes(), "\u{FFFD}", "?").unwrap(), "? é");
+    assert!(matches!(all(b"\xE9 \xC3\xA9", "\u{FFFD}", "?"), Err(EditError::NotFound { .. })));
+    assert_eq!(all(&[b'a'; 100_000], "a", &"b".repeat(100_000)), Err(EditError::TooLarge));
 }
 
 #[test]

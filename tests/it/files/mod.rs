@@ -1,8 +1,12 @@
 //! Edits, file tools, snapshots, undo and copies.
 
+mod abandoned;
+#[cfg(target_os = "linux")]
+mod attributes;
 mod copies;
 mod desk;
 mod edits;
+mod ignored;
 mod notebooks;
 #[cfg(target_os = "linux")]
 mod projects;

@@ -16,7 +16,7 @@ fn limited(script: &str, limits: Limits) -> Desk {
 }
 
 /// Waits until the stat cache trusts the files as they are now.
-fn settle(desk: &Desk) {
+pub fn settle(desk: &Desk) {
     let now = std::time::SystemTime::now();
     while now.elapsed().unwrap() < Duration::from_millis(30) {
         desk.snapshots.warm().unwrap();
@@ -60,7 +60,7 @@ fn small_ignored_files_are_held_and_ignored_folders_are_not() {
         r"git init -q; printf '\xEF\xBB\xBF.env\r\nout/\r\n' > .gitignore; echo '*.tmp' > .git/info/exclude; mkdir out; echo A=1 > .env",
     );
     let step = desk.step("echo A=2 > .env; echo x | tee out/a scratch.tmp; git add -A");
-    assert_eq!(brief(&step), "~.env! +scratch.tmp!");
+    assert_eq!(brief(&step), "~.env! ~out/a! +scratch.tmp!");
     desk.undo(&step);
     assert_eq!(desk.read(".env"), "A=1\n");
     assert!(desk.snapshots.is_ignored(Path::new("out/deep/new")) && !desk.snapshots.is_ignored(Path::new("src/new")));
@@ -90,7 +90,7 @@ fn editing_gitignore_neither_invents_changes_nor_hides_them() {
 #[test]
 fn the_rules_of_the_repository_above_apply_unless_they_ignore_the_workspace() {
     let desk = Desk::with("git init -q ..; echo /project/out > ../.gitignore; mkdir out src");
-    assert_eq!(brief(&desk.step("touch out/a src/a")), "+src/a");
+    assert_eq!(brief(&desk.step("touch out/a src/a")), "~out/a! +src/a");
     desk.sh("echo '*' > ../.gitignore");
     assert_eq!(brief(&desk.step("touch src/b")), "+src/b");
 }
@@ -188,7 +188,7 @@ fn trimming_keeps_the_newest_history_and_todays_files() {
     assert!(!desk.snapshots.needs_trim());
     assert!(picture(&desk.home.data).values().map(|(_, bytes)| bytes.len()).sum::<usize>() < 1_000_000);
     desk.sh("rm steady");
-    desk.undo(&desk.snapshots.finish(pending).unwrap());
+    desk.undo(&desk.snapshots.changes(&pending).unwrap());
     assert_eq!(desk.read("steady"), "x\n");
     assert_eq!(brief(&desk.undo(&steps[0]).changes), "~file");
     assert_eq!(desk.undo(&steps[7]).unrestorable, ["file: its kept copy is gone or damaged"]);
@@ -216,7 +216,8 @@ fn several_users_of_one_store_do_not_get_in_each_others_way() {
                 for round in 0..10 {
                     let pending = snapshots.begin(None).unwrap();
                     fs::write(&mine, round.to_string()).unwrap();
-                    let step = snapshots.finish(pending).unwrap().only(|change| mine.ends_with(&change.path));
+                    let step = snapshots.changes(&pending).unwrap().only(|change| mine.ends_with(&change.path));
+                    drop(pending);
                     snapshots.trim(&[]).unwrap();
                     snapshots
                         .write(&snapshots.merge(&[step], planwright::workspace::Direction::Undo).unwrap().changes)
@@ -226,4 +227,11 @@ fn several_users_of_one_store_do_not_get_in_each_others_way() {
         }
     });
     assert_eq!(desk.picture(), before);
+}
+
+#[test]
+fn an_edit_that_would_make_hundreds_of_folders_is_refused() {
+    let desk = Desk::with("");
+    let refusal = |depth| desk.snapshots.begin(Some(Path::new(&("a/".repeat(depth) + "file")))).err();
+    assert!(refusal(100).is_none() && refusal(101).unwrap().to_string().contains("limit of 100 new folders"));
 }

@@ -2,7 +2,7 @@
 
 use std::{path::Path, slice};
 
-use planwright::workspace::{ChangeSet, Direction, SnapshotError};
+use planwright::workspace::{ChangeSet, Direction, Entry, SnapshotError};
 
 use super::desk::{Desk, brief};
 
@@ -192,5 +192,11 @@ fn change_sets_of_the_first_release_stay_readable() {
         {"path": [99], "ignored": true, "before": "unwatched", "after": {"folder": {"mode": 493}}}]}"#;
     let step: ChangeSet = serde_json::from_str(stored).unwrap();
     assert_eq!(brief(&step), "~a ~c!");
-    assert_eq!(Desk::with("touch a").snapshots.current(Path::new("a")).unwrap(), step.files[0].after);
+    assert_eq!(Desk::with("").step("touch a").files[0].after, step.files[0].after);
+
+    // Trees and the records of unfinished steps are packed: a file, its mode, its size and time, and inode 7.
+    let packed = [0, 0xA4, 3, 1, 5, 0, 1, 7];
+    let entry: Entry = postcard::from_bytes(&packed).unwrap();
+    assert_eq!(serde_json::to_value(&entry).unwrap()["file"]["inode"], 7);
+    assert_eq!(postcard::to_stdvec(&entry).unwrap(), packed);
 }
