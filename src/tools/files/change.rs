@@ -15,11 +15,12 @@ use crate::{
     protocol::FileDiff,
     safety::ToolExecutionContext,
     tools::{Call, Output, Prepared, ToolError, parse_arguments},
-    workspace::{diff_bytes, in_style_of, open_regular, replace_unique, write_atomically},
+    workspace::{
+        EditError, MAX_EDIT_BYTES, diff_bytes, in_style_of, open_regular, replace_all, replace_unique, write_atomically,
+    },
 };
 
-/// An edit holds the file in memory twice.
-pub(super) const MAX_EDIT_BYTES: u64 = 64 << 20;
+const UTF16_MARKS: [&[u8]; 2] = [b"\xFF\xFE", b"\xFE\xFF"];
 
 /// Sub-agents share a workspace, and two edits of one file at once would lose one of them.
 static WRITING: Mutex<()> = Mutex::new(());
@@ -36,14 +37,21 @@ pub(super) fn prepare_write(
 ) -> Result<Prepared, ToolError> {
     #[derive(Deserialize)]
     struct Arguments {
+        path: String,
         content: String,
     }
-    let (Place { path }, Arguments { content }) = (parse_arguments(arguments)?, parse_arguments(arguments)?);
+    let Arguments { path, content } = parse_arguments(arguments)?;
     if path.is_empty() || path.ends_with('/') {
         return Err(ToolError::Failed("`path` must end in the name of a file.".into()));
     }
-    Ok(rewrite("write", Target::new(&path, context, bounds)?, move |_, old| {
-        Ok(in_style_of(old.unwrap_or_default(), &content))
+    Ok(rewrite("write", Target::new(&path, context, bounds)?, move |target, old| {
+        let old = old.unwrap_or_default();
+        if content.contains('\u{FFFD}') && str::from_utf8(old).is_err() {
+            return Err(target.fail(
+                "\u{FFFD} stands for its bytes that are not UTF-8, which would be lost. Use edit_file, which keeps them",
+            ));
+        }
+        Ok(in_style_of(old, &content))
     }))
 }
 
@@ -54,13 +62,23 @@ pub(super) fn prepare_edit(
 ) -> Result<Prepared, ToolError> {
     #[derive(Deserialize)]
     struct Arguments {
+        path: String,
         old: String,
         new: String,
+        #[serde(default, rename = "replace_all")]
+        everywhere: bool,
     }
-    let (Place { path }, Arguments { old, new }) = (parse_arguments(arguments)?, parse_arguments(arguments)?);
+    let Arguments { path, old, new, everywhere } = parse_arguments(arguments)?;
+    let replace = if everywhere { replace_all } else { replace_unique };
     Ok(rewrite("edit", Target::new(&path, context, bounds)?, move |target, bytes| {
         let bytes = bytes.ok_or_else(|| target.io_error(ErrorKind::NotFound.into()))?;
-        replace_unique(bytes, &old, &new).map_err(|error| ToolError::Failed(format!("{}: {error}", target.shown)))
+        if UTF16_MARKS.iter().any(|mark| bytes.starts_with(mark)) {
+            return Err(target.fail("it is text in UTF-16, which an edit would garble. Use a command"));
+        }
+        replace(bytes, &old, &new).map_err(|error| {
+            let other_way = if matches!(error, EditError::Ambiguous { .. }) { " Or set `replace_all`." } else { "" };
+            ToolError::Failed(format!("{}: {error}{other_way}", target.shown))
+        })
     }))
 }
 
@@ -103,7 +121,7 @@ fn report(done: &str, diff: FileDiff) -> Output {
 /// The file's bytes, or `None` if there is no such file.
 fn present(target: &Target) -> Result<Option<Vec<u8>>, ToolError> {
     target.confirm()?;
-    let (file, metadata) = match open_regular(&target.path) {
+    let (mut file, metadata) = match open_regular(&target.path) {
         Err(error) if error.kind() == ErrorKind::NotFound => return Ok(None),
         opened => opened.map_err(|error| target.io_error(error))?,
     };
@@ -112,7 +130,7 @@ fn present(target: &Target) -> Result<Option<Vec<u8>>, ToolError> {
             .fail(format!("it is larger than the {} MB that this tool takes. Use a command", MAX_EDIT_BYTES >> 20)));
     }
     let mut bytes = Vec::with_capacity(metadata.len() as usize);
-    { file }.read_to_end(&mut bytes).map_err(|error| target.fail(error))?;
+    file.read_to_end(&mut bytes).map_err(|error| target.fail(error))?;
     Ok(Some(bytes))
 }
 

@@ -1,25 +1,25 @@
-//! `glob`: files by name, and the parallel walk that `grep` shares.
+//! `glob`: files by name.
 
 use std::{
     collections::BinaryHeap,
     path::{Path, PathBuf},
 };
 
-use ignore::{DirEntry, WalkState};
+use ignore::DirEntry;
 use parking_lot::Mutex;
 use serde::Deserialize;
 use serde_json::Value;
 
 use super::{
-    Bounds, blocking, counted, join_within_limit,
+    Bounds, blocking, join_within_limit,
     names::{Names, parts},
-    stop_if_interrupted,
+    search::search,
     target::Target,
 };
 use crate::{
-    safety::{ToolExecutionContext, secrets::is_secret_file},
-    tools::{Call, Output, Prepared, ToolError, parse_arguments},
-    workspace::{resolve, walker},
+    protocol::text::count,
+    safety::ToolExecutionContext,
+    tools::{Output, Prepared, ToolError, parse_arguments},
 };
 
 const MAX_FILES: usize = 500;
@@ -56,11 +56,11 @@ pub(super) fn prepare(
         let (first, total) = found.into_inner();
         let (mut text, shown) = join_within_limit(first.into_sorted_vec().iter().map(|path| call.context.show(path)));
         if total == 0 {
-            text += "No files match. Ignored folders are searched only if the pattern starts with one.";
+            text += "No files match. Ignored folders and caches are searched only if the pattern starts with one.";
         } else if shown < total {
             text += &format!("[And {} more. Use a narrower pattern.]", total - shown);
         }
-        Ok(Output::new(text, counted(total, "file", "files")))
+        Ok(Output::new(text, count(total, "file")))
     }))
 }
 
@@ -91,42 +91,4 @@ fn start_of(
         &context.working_directory,
     )?;
     Ok((start, names))
-}
-
-/// Visits, on all cores, the files and links that a search may see. Each thread gets a visitor of its own.
-pub(super) fn search<Visitor: FnMut(DirEntry) + Send>(
-    start: &Target,
-    names: Option<&Names>,
-    bounds: &Bounds,
-    call: &Call,
-    visitor: impl Fn() -> Visitor,
-) -> Result<(), ToolError> {
-    start.path.metadata().map_err(|error| start.io_error(error))?;
-    let user = bounds.home.user.as_deref().and_then(|user| resolve(user).ok());
-    // A secret place that the call names itself has been put to the user by the gate.
-    let is_allowed = is_secret_file(&start.path, user.as_deref());
-    let is_secret = |entry: &DirEntry| {
-        (!is_allowed && is_secret_file(entry.path(), user.as_deref()))
-            || bounds.gate.denies_read(entry.path(), &call.context)
-    };
-    let is_wanted = |entry: &DirEntry| entry.depth() == 0 || names.is_none_or(|names| names.selects(entry.path()));
-    let mut walk = walker(&start.path, &call.context.working_directory, &bounds.home);
-    walk.max_depth(names.and_then(|names| names.depth)).build_parallel().run(|| {
-        let (mut visit, is_secret, is_wanted) = (visitor(), &is_secret, &is_wanted);
-        Box::new(move |entry| {
-            let Ok(entry) = entry else { return WalkState::Continue };
-            if entry.file_type().is_some_and(|kind| kind.is_dir()) {
-                if call.host.cancellation().is_cancelled() {
-                    return WalkState::Quit;
-                }
-                if entry.path() == Path::new("/proc") || is_secret(&entry) {
-                    return WalkState::Skip;
-                }
-            } else if is_wanted(&entry) && !is_secret(&entry) {
-                visit(entry);
-            }
-            WalkState::Continue
-        })
-    });
-    stop_if_interrupted(call)
 }

@@ -16,8 +16,9 @@ use parking_lot::Mutex;
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::{Bounds, blocking, counted, glob::search, join_within_limit, names::Names, target::Target};
+use super::{Bounds, blocking, join_within_limit, names::Names, search::search, target::Target};
 use crate::{
+    protocol::text::{clip, count_irregular},
     safety::ToolExecutionContext,
     tools::{Call, Output, Prepared, ToolError, parse_arguments},
 };
@@ -26,6 +27,8 @@ const MAX_LINES: usize = 300;
 const MAX_CONTEXT: usize = 20;
 /// Of a longer line, this much around the match is shown.
 const MAX_LINE_BYTES: usize = 300;
+/// The error for a wrong pattern repeats the pattern.
+const MAX_ERROR_BYTES: usize = 1000;
 /// A line has to fit in memory to be searched.
 const MAX_SEARCHED_LINE_BYTES: usize = 16 << 20;
 
@@ -56,6 +59,8 @@ fn grep(arguments: &Arguments, target: &Target, bounds: &Bounds, call: &Call) ->
     let matcher =
         RegexMatcherBuilder::new().multi_line(true).crlf(true).line_terminator(Some(b'\n')).build(&arguments.pattern);
     let matcher = matcher.map_err(|error| {
+        let error = error.to_string();
+        let error = clip(&error, MAX_ERROR_BYTES);
         ToolError::Failed(format!("{error}\nTo search for a character such as ( itself, put \\ before it."))
     })?;
     let glob = arguments.glob.as_deref().filter(|glob| !glob.is_empty());
@@ -89,12 +94,13 @@ fn grep(arguments: &Arguments, target: &Target, bounds: &Bounds, call: &Call) ->
     let lines: Vec<_> = files.iter().flat_map(|(path, lines)| lines.iter().map(move |line| (path, line))).collect();
     let texts = lines.iter().take(MAX_LINES).map(|(path, line)| call.context.show(path) + &line.text);
     let (mut text, shown) = join_within_limit(texts);
-    let mut summary = counted(lines[..shown].iter().filter(|(_, line)| line.is_match).count(), "match", "matches");
+    let mut summary =
+        count_irregular(lines[..shown].iter().filter(|(_, line)| line.is_match).count(), "match", "matches");
     if let Some(glob) = glob.filter(|_| !has_files.into_inner()) {
         text +=
             &format!("Nothing was searched: the glob `{glob}` selects no file. Ignored and secret files are left out.");
     } else if lines.is_empty() {
-        text += "No matches. Ignored, binary and secret files are not searched.";
+        text += "No matches. Caches and ignored, binary and secret files are not searched.";
     } else if shown < lines.len() {
         text += "[There is more. Narrow the pattern, the path or the glob.]";
         summary += " and more";

@@ -5,8 +5,9 @@ use std::{fs, io::ErrorKind};
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::{Bounds, blocking, counted, join_within_limit, target::Target};
+use super::{Bounds, blocking, join_within_limit, target::Target};
 use crate::{
+    protocol::text::count_irregular,
     safety::ToolExecutionContext,
     tools::{Output, Prepared, ToolError, parse_arguments},
 };
@@ -39,7 +40,7 @@ pub(super) fn prepare(
         } else if shown < names.len() {
             text += &format!("[And {} more. Use glob to narrow it down.]", names.len() - shown);
         }
-        Ok(Output::new(text, counted(names.len(), "entry", "entries")))
+        Ok(Output::new(text, count_irregular(names.len(), "entry", "entries")))
     }))
 }
 

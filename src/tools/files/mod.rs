@@ -7,6 +7,8 @@ mod list;
 mod names;
 mod notebook;
 mod read;
+mod search;
+mod spelling;
 mod target;
 
 use std::sync::Arc;
@@ -84,8 +86,8 @@ const TOOLS: &[Definition] = &[
     },
     Definition {
         name: "edit_file",
-        description: "Replace old, which must occur exactly once in the file, with new.",
-        parameters: &[PATH, ("old", "string"), ("new", "string")],
+        description: "Replace old with new in a file. old must occur exactly once, unless replace_all.",
+        parameters: &[PATH, ("old", "string"), ("new", "string"), ("replace_all?", "boolean")],
         writes: true,
         prepare: change::prepare_edit,
     },
@@ -164,11 +166,6 @@ fn blocking(
 
 fn stop_if_interrupted(call: &Call) -> Result<(), ToolError> {
     if call.host.cancellation().is_cancelled() { Err(ToolError::Interrupted) } else { Ok(()) }
-}
-
-/// A number with its noun, such as `1 match` or `3 matches`.
-fn counted(number: usize, one: &str, several: &str) -> String {
-    format!("{number} {}", if number == 1 { one } else { several })
 }
 
 /// As many of the lines as fit the output, and how many that is.

@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf};
 
 use globset::{Glob, GlobBuilder, GlobSet};
 
+use super::spelling::spellings;
 use crate::tools::ToolError;
 
 /// Patterns for paths below the start of a search.
@@ -88,8 +89,16 @@ fn below<'a>(pattern: &'a str, folder: &Path) -> Option<&'a str> {
     pattern.strip_prefix(folder.to_str()?)?.strip_prefix('/')
 }
 
-/// Brackets are a class of characters, or else part of a real name such as `[id]`: in the folders, or everywhere.
+/// Everything that a pattern may mean.
 fn readings(pattern: &str) -> Result<Vec<Glob>, ToolError> {
+    let mut globs = bracket_readings(pattern)?;
+    let others = spellings(pattern).into_iter().filter(|other| other != pattern);
+    globs.extend(others.flat_map(|other| bracket_readings(&other)).flatten());
+    Ok(globs)
+}
+
+/// Brackets are a class of characters, or else part of a real name such as `[id]`: in the folders, or everywhere.
+fn bracket_readings(pattern: &str) -> Result<Vec<Glob>, ToolError> {
     let compile = |pattern: &str| GlobBuilder::new(pattern).literal_separator(true).build();
     let (folders, name) = pattern.split_at(pattern.rfind('/').unwrap_or(0));
     let literal = |text: &str| text.replace('[', "\\[");

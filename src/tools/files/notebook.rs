@@ -6,8 +6,9 @@ use bstr::ByteSlice;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json, ser::PrettyFormatter, value::RawValue};
 
-use super::{Bounds, change::rewrite, counted, target::Target};
+use super::{Bounds, change::rewrite, target::Target};
 use crate::{
+    protocol::text::count,
     safety::ToolExecutionContext,
     tools::{Prepared, ToolError, parse_arguments},
     workspace::BOM,
@@ -54,8 +55,7 @@ struct Notebook<'a> {
 pub(super) fn render(bytes: &[u8]) -> Option<String> {
     let notebook: Notebook = serde_json::from_slice(bytes).ok()?;
     let cells: Vec<Value> = serde_json::from_str(notebook.cells.get()).ok()?;
-    let mut text =
-        format!("[A notebook with {}. Change it with notebook_edit.]\n", counted(cells.len(), "cell", "cells"));
+    let mut text = format!("[A notebook with {}. Change it with notebook_edit.]\n", count(cells.len(), "cell"));
     for (index, cell) in cells.iter().enumerate() {
         let _ =
             writeln!(text, "--- cell {} ({}) ---\n{}", index + 1, joined(&cell["cell_type"]), joined(&cell["source"]));
@@ -121,7 +121,7 @@ fn edit(bytes: &[u8], arguments: &Arguments) -> Result<Vec<u8>, String> {
         return Err(format!(
             "there is no cell {}: it has {}, counted from 1",
             arguments.cell,
-            counted(cells.len(), "cell", "cells")
+            count(cells.len(), "cell")
         ));
     }
     let index = arguments.cell - 1;

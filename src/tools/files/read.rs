@@ -6,13 +6,12 @@ use bstr::ByteSlice;
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::{
-    Bounds, MAX_OUTPUT_BYTES, blocking, change::MAX_EDIT_BYTES, counted, notebook, stop_if_interrupted, target::Target,
-};
+use super::{Bounds, MAX_OUTPUT_BYTES, blocking, notebook, stop_if_interrupted, target::Target};
 use crate::{
+    protocol::text::count,
     safety::ToolExecutionContext,
     tools::{Call, Output, Prepared, ToolError, parse_arguments, web::image},
-    workspace::{BOM, is_binary, open_regular},
+    workspace::{BOM, MAX_EDIT_BYTES, is_binary, open_regular},
 };
 
 const DEFAULT_LINES: usize = 2000;
@@ -54,13 +53,9 @@ fn read(target: &Target, window: &Window, call: &Call) -> io::Result<Output> {
     let mut reader = BufReader::with_capacity(64 << 10, file);
     let start = reader.fill_buf()?;
     if let Some(media_type) = image::media_type(start) {
-        if size > image::MAX_BYTES as u64 {
-            let limit = image::MAX_BYTES;
-            return Err(io::Error::other(format!(
-                "this image has {size} bytes, and the limit is {limit}. Make a smaller copy"
-            )));
-        }
-        let images = Vec::from_iter(image::from_bytes(&rest_of(reader, size)?));
+        let limit = image::MAX_BYTES as u64;
+        let image = image::checked(&rest_of(reader, size.min(limit + 1))?).map_err(io::Error::other)?;
+        let images = vec![image];
         return Ok(Output { images, ..Output::new(format!("{} ({media_type}, {size} bytes)", target.shown), "image") });
     }
     if is_binary(start) {
@@ -104,15 +99,12 @@ impl Window {
         if shown == 0 {
             return match skipped {
                 0 => Ok(Output::new("[The file is empty.]", "empty")),
-                _ => Err(io::Error::other(format!(
-                    "the offset is past its end: it has {}",
-                    counted(skipped, "line", "lines")
-                ))),
+                _ => Err(io::Error::other(format!("the offset is past its end: it has {}", count(skipped, "line")))),
             };
         }
         let has_more = !reader.fill_buf()?.is_empty();
         if !has_more && skipped == 0 {
-            return Ok(Output::new(text, counted(shown, "line", "lines")));
+            return Ok(Output::new(text, count(shown, "line")));
         }
         let total = if counts_rest {
             format!(" of {}", last + skip_lines(&mut reader, usize::MAX, call)?)

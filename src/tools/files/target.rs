@@ -4,13 +4,14 @@ use std::{
     fmt::Display,
     io::{self, ErrorKind},
     path::{Path, PathBuf},
+    sync::Arc,
 };
 
-use super::Bounds;
+use super::{Bounds, search::namesakes, spelling::as_on_disk};
 use crate::{
     safety::{Access, ToolExecutionContext},
     tools::ToolError,
-    workspace::resolve,
+    workspace::{resolve, resolve_folders},
 };
 
 #[derive(Clone)]
@@ -20,6 +21,8 @@ pub(super) struct Target {
     pub shown: String,
     /// Whether a link in the last place is followed, or is itself the target.
     follows: bool,
+    /// For finding what was meant, if there is no such path.
+    around: Arc<(Bounds, ToolExecutionContext)>,
 }
 
 impl Target {
@@ -36,7 +39,7 @@ impl Target {
         if written.contains('\0') {
             return Err(ToolError::Failed("The path has a zero byte in it.".into()));
         }
-        let located = with_real_spaces(context.locate(&bounds.home.expand(Path::new(written))));
+        let located = as_on_disk(context.locate(&bounds.home.expand(Path::new(written))));
         let path = real(&located, follows).map_err(|error| ToolError::Failed(format!("{written}: {error}.")))?;
         let root = &context.working_directory;
         if context.original.is_some() && located.starts_with(root) && !path.starts_with(root) {
@@ -45,7 +48,7 @@ impl Target {
             );
             return Err(ToolError::Refused { summary: "outside the copy".into(), message });
         }
-        Ok(Self { shown: context.show(&path), path, follows })
+        Ok(Self { shown: context.show(&path), path, follows, around: Arc::new((bounds.clone(), context.clone())) })
     }
 
     pub fn read(&self) -> Access {
@@ -70,55 +73,35 @@ impl Target {
 
     pub fn io_error(&self, error: io::Error) -> ToolError {
         match error.kind() {
-            ErrorKind::NotFound => match self.similar_name() {
-                Some(name) => self.fail(format!("no such file or folder. There is {name} in that folder")),
-                None => self.fail("no such file or folder. Use glob to find it"),
-            },
+            ErrorKind::NotFound => self.fail(format!("no such file or folder. {}", self.hint())),
             ErrorKind::IsADirectory => self.fail("it is a folder. Use ls to see what is in it"),
             _ => self.fail(error),
         }
     }
 
+    fn hint(&self) -> String {
+        let (bounds, context) = &*self.around;
+        let elsewhere = self.path.file_name().map(|name| namesakes(name, bounds, context)).unwrap_or_default();
+        let elsewhere: Vec<_> = elsewhere.iter().map(|path| context.show(path)).collect();
+        let hints = [
+            (!elsewhere.is_empty()).then(|| format!("You may mean {}", elsewhere.join(" or "))),
+            self.similar_name().map(|name| format!("There is {name} in that folder")),
+        ];
+        let hints: Vec<_> = hints.into_iter().flatten().collect();
+        if hints.is_empty() { "Use ls to see what there is".into() } else { hints.join(". ") }
+    }
+
     fn similar_name(&self) -> Option<String> {
+        const MAX_COMPARED: usize = 5000;
         let wanted = self.path.file_name()?.to_string_lossy().to_lowercase();
-        let names = self
-            .path
-            .parent()?
-            .read_dir()
-            .ok()?
-            .flatten()
-            .take(5000)
-            .filter_map(|it| it.file_name().into_string().ok());
+        let most_typos = (wanted.len() / 4).min(3);
+        let siblings = self.path.parent()?.read_dir().ok()?.flatten().take(MAX_COMPARED);
+        let names = siblings.filter_map(|entry| entry.file_name().into_string().ok());
         let scored = names.map(|name| (strsim::damerau_levenshtein(&wanted, &name.to_lowercase()), name));
-        scored.min().filter(|(distance, _)| *distance <= (wanted.len() / 4).min(3)).map(|(_, name)| name)
+        scored.min().filter(|(typos, _)| *typos <= most_typos).map(|(_, name)| name)
     }
 }
 
 fn real(path: &Path, follows: bool) -> io::Result<PathBuf> {
-    match (path.parent(), path.file_name()) {
-        (Some(folder), Some(name)) if !follows => Ok(resolve(folder)?.join(name)),
-        _ => resolve(path),
-    }
-}
-
-/// Models write a plain space for one that only looks like it, as in the name of a macOS screenshot. So a missing name
-/// stands for the one beside it that differs only in the kind of its spaces.
-fn with_real_spaces(path: PathBuf) -> PathBuf {
-    let is_space = |letter: char| letter.is_whitespace() && !letter.is_control();
-    let twin = |missing: &Path| {
-        let name = missing.file_name()?.to_str().filter(|name| name.contains(is_space))?;
-        missing.symlink_metadata().err()?;
-        let wanted = name.replace(is_space, " ");
-        let siblings = missing.parent()?.read_dir().ok()?.flatten();
-        let mut twins =
-            siblings.filter(|it| it.file_name().to_str().is_some_and(|it| it.replace(is_space, " ") == wanted));
-        twins.next().filter(|_| twins.next().is_none()).map(|entry| entry.path())
-    };
-    if !path.to_string_lossy().contains(is_space) {
-        return path;
-    }
-    path.components().fold(PathBuf::new(), |folder, name| {
-        let next = folder.join(name);
-        twin(&next).unwrap_or(next)
-    })
+    if follows { resolve(path) } else { resolve_folders(path) }
 }

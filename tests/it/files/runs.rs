@@ -104,3 +104,41 @@ fn undo_is_exact_outside_git_in_a_nested_repository_and_with_autocrlf() {
         assert_eq!(picture(&project.root), before);
     }
 }
+
+#[test]
+fn a_tracked_file_in_an_ignored_folder_drifts_and_undo_names_the_untracked_ones() {
+    let files = "git init -q; echo out > .gitignore; mkdir out; echo 1 | tee out/declared out/kept out/loose
+        git add -f .gitignore out/declared out/kept; git commit -qm start";
+    let command = bash("echo 22 | tee out/declared out/kept out/loose");
+    let (project, _model) = project(files, [command, say("Done."), say("Done.")]);
+    let id = project.import("# Build\n\n## Tasks\n\n### 1. Build\n- Files: `out/declared`\n");
+    project.run(&["plan", "run", &id, "--on-drift", "revert"]).expect(0).says("Reverted out/kept.");
+    assert_eq!(sh(&project.root, "cat out/*"), "22\n1\n22\n");
+    let undone = project.run(&["plan", "undo", &id]).expect(0);
+    assert!((undone.stdout + &undone.stderr).contains("out/loose: changed in an ignored folder"));
+    assert_eq!(sh(&project.root, "cat out/*"), "1\n1\n22\n");
+}
+
+#[test]
+fn a_hard_links_twin_follows_a_rehearsal_through_apply_undo_and_redo() {
+    let (project, _model) = project("echo 1 > file; ln file twin", [write("file", "2\n"), say("Done.")]);
+    let id = project.import("# Change\n\n## Tasks\n\n### 1. Change\n");
+    project.run(&["plan", "run", &id, "--rehearse"]).expect(0);
+    for (command, text) in [("apply", "2\n"), ("undo", "1\n"), ("redo", "2\n")] {
+        project.run(&["plan", command, &id]).expect(0);
+        assert_eq!(sh(&project.root, "test file -ef twin; cat twin"), text, "{command}");
+    }
+}
+
+/// A limit on the size of files stands in for a full disk.
+#[test]
+fn a_full_disk_leaves_a_file_with_hard_links_as_it_was() {
+    let growth = json!({"path": "file", "old": "x", "new": "y".repeat(100), "replace_all": true});
+    let (project, model) = project("touch file; ln file twin", [call("edit_file", growth), say("Done.")]);
+    project.write("file", "x\n".repeat(100_000));
+    let mut limited = project.program("bash");
+    limited.args(["-c", "trap '' XFSZ; ulimit -f 4000; exec \"$@\"", "bash", Project::BINARY]);
+    limited.args(project.model_arguments()).args(["--permissions", "build", "grow it"]).output().unwrap();
+    assert!(model.last_request().tool_results()[0].contains("too large"));
+    assert!(project.read("twin") == "x\n".repeat(100_000));
+}

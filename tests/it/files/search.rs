@@ -29,6 +29,18 @@ fn grep_searches_hidden_files_but_not_ignored_binary_or_secret_ones() {
 }
 
 #[test]
+fn in_git_a_cache_that_nobody_has_ignored_is_searched_only_if_it_is_tracked() {
+    let desk = Desk::with(
+        "git init -q; mkdir -p .venv venv node_modules vendor/node_modules env; touch venv/pyvenv.cfg
+         echo needle | tee .venv/a venv/a node_modules/a vendor/node_modules/a env/a; git add vendor",
+    );
+    let found = "env/a\nvendor/node_modules/a\n";
+    assert_eq!(desk.call("glob", json!({"pattern": "a"})).content, found);
+    assert_eq!(desk.call("grep", json!({"pattern": "needle"})).content.replace(":1:needle", ""), found);
+    assert_eq!(desk.call("grep", json!({"pattern": "needle", "path": ".venv"})).summary, "1 match");
+}
+
+#[test]
 fn search_stays_out_of_planwrights_data_and_the_users_credentials() {
     let mut desk = Desk::with("mkdir data .ssh; echo needle | tee data/keys .ssh/id a");
     desk.home = Home { user: Some(desk.root.clone()), ..Home::at(&desk.root.join("data")) };
@@ -93,6 +105,7 @@ fn glob_matches_names_at_any_depth_and_paths_from_the_root() {
 fn a_broken_pattern_says_what_is_wrong() {
     let desk = Desk::with("");
     assert!(desk.failure("grep", json!({"pattern": "call("})).contains("unclosed group"));
+    assert!(desk.failure("grep", json!({"pattern": "a".repeat(50_000) + "("})).len() < 2000);
     assert!(desk.failure("glob", json!({"pattern": "{a"})).contains("unclosed"));
     assert!(desk.failure("grep", json!({"pattern": "x", "path": "gone"})).contains("no such file"));
 }

@@ -2,6 +2,7 @@
 
 use std::fs;
 
+use base64::{Engine, prelude::BASE64_STANDARD};
 use planwright::{
     protocol::{AppMode, FileChangeKind},
     safety::Access,
@@ -55,12 +56,36 @@ fn of_one_huge_line_the_model_gets_head_and_tail() {
 }
 
 #[test]
-fn images_are_attached_and_what_is_not_text_is_refused() {
-    let desk = Desk::with(
-        r"printf '\x89PNG\r\n\x1A\n\0' > shot.jpg; printf 'a\0b' > data; mkfifo pipe; mkdir src; : > README.md",
-    );
+fn an_image_is_attached_unless_a_vendor_would_refuse_it() {
+    const PIXEL: &str =
+        "iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJAAAADUlEQVR42mNkYPhfDwAChwGA60e6kgAAAABJRU5ErkJggg==";
+    let (desk, png) = (Desk::with(""), BASE64_STANDARD.decode(PIXEL).unwrap());
+    fs::write(desk.root.join("shot.jpg"), &png).unwrap();
     let image = &desk.call("read_file", json!({"path": "shot.jpg"})).images[0];
-    assert_eq!((&*image.media_type, &*image.data), ("image/png", "iVBORw0KGgoA"));
+    assert_eq!((&*image.media_type, &*image.data), ("image/png", PIXEL));
+
+    let with_height = |height: u32| [&png[..20], &height.to_be_bytes(), &png[24..]].concat();
+    let jpeg = b"\xFF\xD8\xFF\xC0\0\x0B\x08\0\x01\0\x01\x01\x01\x11\0\xFF\xD9";
+    let webp = b"RIFF\x1A\0\0\0WEBPVP8L\x0D\0\0\0\x2F\0\0\0\x10\x07\x10\x11\x11\x88\x88\xFE\x07\0";
+    for whole in [&png[..], jpeg, webp] {
+        fs::write(desk.root.join("image"), whole).unwrap();
+        assert_eq!(desk.call("read_file", json!({"path": "image"})).images.len(), 1);
+        fs::write(desk.root.join("image"), &whole[..whole.len() - 5]).unwrap();
+        assert!(desk.failure("read_file", json!({"path": "image"})).contains("cut short"));
+    }
+    for (bytes, reason) in [
+        (with_height(0), "damaged"),
+        (with_height(8001), "1 by 8001 pixels"),
+        ([png.clone(), vec![0; 4 << 20]].concat(), "3750000 bytes"),
+    ] {
+        fs::write(desk.root.join("image"), bytes).unwrap();
+        assert!(desk.failure("read_file", json!({"path": "image"})).contains(reason), "{reason}");
+    }
+}
+
+#[test]
+fn what_is_not_text_is_refused() {
+    let desk = Desk::with(r"printf 'a\0b' > data; mkfifo pipe; mkdir src; : > README.md");
     for (path, reason) in
         [("data", "binary"), ("pipe", "a pipe"), ("src", "Use ls"), ("nothing", "no such"), ("readme.m", "README.md")]
     {
@@ -171,4 +196,52 @@ fn a_plain_space_stands_for_an_odd_one_if_only_one_name_fits() {
     let desk = Desk::with("mkdir 'my\u{a0}shots'; echo seen | tee 'my\u{a0}shots/9\u{202f}PM' 'a\u{a0}b' 'a\u{202f}b'");
     assert!(desk.call("read_file", json!({"path": "my shots/9 PM"})).content.contains("seen"));
     assert!(desk.failure("read_file", json!({"path": "a b"})).contains("no such file"));
+}
+
+#[test]
+fn composed_and_decomposed_accents_name_the_same_file() {
+    let (composed, decomposed) = ("caf\u{e9}/\u{d55c}.txt", "cafe\u{301}/\u{1112}\u{1161}\u{11ab}.txt");
+    for (on_disk, written) in [(composed, decomposed), (decomposed, composed)] {
+        let desk = Desk::with(&format!("mkdir $(dirname {on_disk}); echo one > {on_disk}"));
+        assert_eq!(desk.call("read_file", json!({"path": written})).content, "one\n");
+        desk.call("write_file", json!({"path": written, "content": "two\n"}));
+        assert_eq!(desk.sh("cat */*"), "two\n");
+        for pattern in [written.to_owned(), format!("**/{written}")] {
+            assert_eq!(desk.call("glob", json!({"pattern": pattern})).summary, "1 file");
+            assert_eq!(desk.call("grep", json!({"pattern": "two", "glob": pattern})).summary, "1 match");
+        }
+    }
+}
+
+#[test]
+fn several_matches_are_replaced_only_if_the_call_says_so() {
+    let desk = Desk::with("echo old old > file");
+    let edit = |all: bool| json!({"path": "file", "old": "old", "new": "new", "replace_all": all});
+    assert!(desk.failure("edit_file", edit(false)).contains("Or set `replace_all`"));
+    desk.call("edit_file", edit(true));
+    assert_eq!(desk.read("file"), "new new\n");
+}
+
+#[test]
+fn a_change_that_would_garble_another_encoding_is_refused() {
+    let desk = Desk::with(r"printf 'caf\xE9\n' > latin; printf '\xFF\xFEa\0' > wide");
+    let before = desk.picture();
+    let as_read = desk.call("read_file", json!({"path": "latin"})).content;
+    assert!(
+        desk.failure("write_file", json!({"path": "latin", "content": as_read + "more\n"})).contains("Use edit_file")
+    );
+    assert!(desk.failure("edit_file", json!({"path": "wide", "old": "a", "new": "bc"})).contains("UTF-16"));
+    assert_eq!(desk.picture(), before);
+}
+
+#[test]
+fn a_path_with_the_wrong_folder_is_answered_with_the_right_ones() {
+    let mut desk =
+        Desk::with("mkdir -p a/b c d .ssh; touch shapes.py a/b/shapes.py c/shapes.py d/shapes.py .ssh/config");
+    desk.home.user = Some(desk.root.clone());
+    for tool in ["read_file", "edit_file", "grep"] {
+        let message = desk.failure(tool, json!({"path": "src/shapes.py", "old": "a", "new": "b", "pattern": "a"}));
+        assert!(message.ends_with("You may mean shapes.py or c/shapes.py or d/shapes.py."), "{message}");
+    }
+    assert!(desk.failure("glob", json!({"pattern": "config/*"})).ends_with("Use ls to see what there is."));
 }
