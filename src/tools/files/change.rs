@@ -127,7 +127,7 @@ fn present(target: &Target) -> Result<Option<Vec<u8>>, ToolError> {
     };
     if metadata.len() > MAX_EDIT_BYTES {
         return Err(target
-            .fail(format!("it is larger than the {} MB that this tool takes. Use a command", MAX_EDIT_BYTES >> 20)));
+            .fail(format!("it is larger than the {} MiB that this tool takes. Use a command", MAX_EDIT_BYTES >> 20)));
     }
     let mut bytes = Vec::with_capacity(metadata.len() as usize);
     file.read_to_end(&mut bytes).map_err(|error| target.fail(error))?;

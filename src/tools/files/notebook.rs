@@ -1,6 +1,6 @@
 //! Jupyter notebooks: shown as their cells, and edited one cell at a time with every other byte kept.
 
-use std::{fmt::Write, ops::Range};
+use std::{collections::BTreeMap, fmt::Write, ops::Range};
 
 use bstr::ByteSlice;
 use serde::{Deserialize, Serialize};
@@ -51,44 +51,63 @@ struct Notebook<'a> {
     nbformat_minor: u32,
 }
 
+/// Only what is shown is parsed: the data of one plot would take many times its size in memory.
+#[derive(Deserialize)]
+struct Cell<'a> {
+    #[serde(default)]
+    cell_type: String,
+    #[serde(borrow)]
+    source: Option<&'a RawValue>,
+    #[serde(borrow)]
+    outputs: Option<Vec<CellOutput<'a>>>,
+}
+
+#[derive(Deserialize)]
+struct CellOutput<'a> {
+    ename: Option<String>,
+    evalue: Option<String>,
+    #[serde(borrow)]
+    data: Option<Fields<'a>>,
+    #[serde(borrow)]
+    text: Option<&'a RawValue>,
+}
+
+type Fields<'a> = BTreeMap<String, &'a RawValue>;
+
 /// The cells with their text outputs, or `None` if this is no notebook.
 pub(super) fn render(bytes: &[u8]) -> Option<String> {
     let notebook: Notebook = serde_json::from_slice(bytes).ok()?;
-    let cells: Vec<Value> = serde_json::from_str(notebook.cells.get()).ok()?;
+    let cells: Vec<Cell> = serde_json::from_str(notebook.cells.get()).ok()?;
     let mut text = format!("[A notebook with {}. Change it with notebook_edit.]\n", count(cells.len(), "cell"));
     for (index, cell) in cells.iter().enumerate() {
-        let _ =
-            writeln!(text, "--- cell {} ({}) ---\n{}", index + 1, joined(&cell["cell_type"]), joined(&cell["source"]));
-        for output in cell["outputs"].as_array().into_iter().flatten().map(describe_output) {
+        let _ = writeln!(text, "--- cell {} ({}) ---\n{}", index + 1, cell.cell_type, joined(cell.source));
+        for output in cell.outputs.iter().flatten().map(describe_output) {
             let shown = &output[..output.floor_char_boundary(MAX_OUTPUT_BYTES)];
-            let _ = writeln!(
-                text,
-                "--- output ---\n{}{}",
-                shown.trim_end(),
-                if shown.len() < output.len() { "…" } else { "" }
-            );
+            let ellipsis = if shown.len() < output.len() { "…" } else { "" };
+            let _ = writeln!(text, "--- output ---\n{}{ellipsis}", shown.trim_end());
         }
     }
     Some(text)
 }
 
 /// The format lets any text be one string or a list of them.
-fn joined(text: &Value) -> String {
-    match text {
-        Value::Array(lines) => lines.iter().filter_map(Value::as_str).collect(),
-        _ => text.as_str().unwrap_or_default().into(),
-    }
+fn joined(text: Option<&RawValue>) -> String {
+    let json = text.map_or("", RawValue::get);
+    let from_list = |_| serde_json::from_str::<Vec<String>>(json).map(|lines| lines.concat());
+    serde_json::from_str(json).or_else(from_list).unwrap_or_default()
 }
 
-fn describe_output(output: &Value) -> String {
-    match (output["output_type"].as_str(), output["data"].as_object()) {
-        (Some("error"), _) => format!("{}: {}", joined(&output["ename"]), joined(&output["evalue"])),
+fn describe_output(output: &CellOutput) -> String {
+    match (&output.ename, &output.data) {
+        (Some(error), _) => format!("{error}: {}", output.evalue.as_deref().unwrap_or_default()),
         (_, Some(data)) => {
-            let describe =
-                |(kind, value): (&String, _)| if kind == "text/plain" { joined(value) } else { format!("[{kind}]") };
+            let describe = |(kind, value): (&String, &&RawValue)| match kind.as_str() {
+                "text/plain" => joined(Some(value)),
+                _ => format!("[{kind}]"),
+            };
             data.iter().map(describe).collect::<Vec<_>>().join("\n")
         }
-        _ => joined(&output["text"]),
+        _ => joined(output.text),
     }
 }
 
@@ -132,7 +151,7 @@ fn edit(bytes: &[u8], arguments: &Arguments) -> Result<Vec<u8>, String> {
         Action::Delete if index == 0 => (spans[0].start..spans[1].start, String::new()),
         Action::Delete => (spans[index - 1].end..spans[index].end, String::new()),
         Action::Replace => {
-            let cell = serde_json::from_str(cells[index].get()).map_err(broken)?;
+            let cell = without_outputs(cells[index]).map_err(broken)?;
             (spans[index].clone(), style.write(filled(cell, source()?, arguments.kind))?)
         }
         Action::Insert => {
@@ -153,12 +172,19 @@ fn edit(bytes: &[u8], arguments: &Arguments) -> Result<Vec<u8>, String> {
     Ok([&bytes[..range.start], text.as_bytes(), &bytes[range.end..]].concat())
 }
 
-/// The cell with new source. Its outputs go, since they came from other code.
+/// A cell's outputs go with the code that they came from.
+fn without_outputs(cell: &RawValue) -> serde_json::Result<Map<String, Value>> {
+    let mut fields: Fields = serde_json::from_str(cell.get())?;
+    fields.remove("outputs");
+    fields.into_iter().map(|(key, value)| Ok((key, serde_json::from_str(value.get())?))).collect()
+}
+
+/// The cell with new source.
 fn filled(mut cell: Map<String, Value>, source: &str, kind: Option<Kind>) -> Map<String, Value> {
     cell.extend(kind.map(|kind| ("cell_type".into(), json!(kind))));
     cell.insert("source".into(), source.split_inclusive('\n').collect());
     let is_code = cell.get("cell_type").is_some_and(|kind| kind == "code");
-    cell.retain(|key, _| if is_code { key != "attachments" } else { key != "outputs" && key != "execution_count" });
+    cell.retain(|key, _| key != if is_code { "attachments" } else { "execution_count" });
     if is_code {
         cell.extend([("execution_count".into(), Value::Null), ("outputs".into(), json!([]))]);
     }

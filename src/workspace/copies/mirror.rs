@@ -63,12 +63,12 @@ impl Mirror<'_> {
         if self.can_share_blocks(folder) {
             bytes = files * SHARED_FILE_BYTES;
         } else if bytes > MAX_BYTES {
-            return Err(CopyError::TooCostly(format!("{} GB, on a file system with no reflinks", bytes >> 30)));
+            return Err(CopyError::TooCostly(format!("{} GiB, on a file system with no reflinks", bytes >> 30)));
         }
         let disk = rustix::fs::statvfs(folder).map_err(|error| CopyError::at(folder, error.into()))?;
         let (needed, free) = (bytes + SPARE_BYTES.min(bytes), disk.f_bavail.saturating_mul(disk.f_frsize));
         if needed > free {
-            let detail = format!(": it needs {} MB, and {} MB are free", needed.div_ceil(1 << 20), free >> 20);
+            let detail = format!(": it needs {} MiB, and {} MiB are free", needed.div_ceil(1 << 20), free >> 20);
             return Err(CopyError::NoSpace { folder: folder.parent().unwrap_or(folder).into(), detail });
         }
         Ok(())

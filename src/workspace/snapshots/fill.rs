@@ -40,7 +40,7 @@ pub(super) fn fill(
     if below <= limits.ignored_file_bytes {
         return Err(SnapshotError::too_large(
             root,
-            format!("more than {} MB in small files", limits.snapshot_bytes >> 20),
+            format!("more than {} MiB in small files", limits.snapshot_bytes >> 20),
         ));
     }
     let fill = Fill { store, limits, below, wide: total > HEAVY };

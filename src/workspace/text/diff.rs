@@ -5,7 +5,7 @@ use std::fmt::Write;
 use bstr::ByteSlice;
 use similar::{Algorithm, ChangeTag, DiffOp, capture_diff_slices, group_diff_ops};
 
-use super::{count_lines, is_binary};
+use super::{MAX_COMPARED_LINES, count_lines, is_binary};
 use crate::protocol::{FileChangeKind, FileDiff};
 
 const CONTEXT: usize = 3;
@@ -13,6 +13,7 @@ const MAX_PATCH_BYTES: usize = 1 << 20;
 const MAX_LINE_BYTES: usize = 4000;
 
 /// The diff between two versions, either of which may not exist. A huge one is cut short, but counted in full.
+/// With too many lines between its first change and its last, they all count as changed.
 pub fn diff_bytes(path: String, old: Option<&[u8]>, new: Option<&[u8]>) -> FileDiff {
     let mut diff = note(path, old.is_some(), new.is_some(), "");
     let (old, new) = (old.unwrap_or_default(), new.unwrap_or_default());
@@ -22,7 +23,13 @@ pub fn diff_bytes(path: String, old: Option<&[u8]>, new: Option<&[u8]>) -> FileD
     }
     let (head, tail) = untouched(old, new);
     let skipped = count_lines(&old[..head]);
-    let [old, new] = [old, new].map(|side| side[head..side.len() - tail].lines_with_terminator().collect::<Vec<_>>());
+    let middles = [old, new].map(|side| &side[head..side.len() - tail]);
+    let [removed, added] = middles.map(count_lines);
+    if removed.max(added) > MAX_COMPARED_LINES {
+        let patch = format!("Too long to compare: {removed} lines before and {added} after\n");
+        return FileDiff { patch, added: added as u32, removed: removed as u32, ..diff };
+    }
+    let [old, new] = middles.map(|middle| middle.lines_with_terminator().collect::<Vec<_>>());
     let mut cut = false;
     for hunk in group_diff_ops(capture_diff_slices(Algorithm::Myers, &old, &new), CONTEXT) {
         if !cut {

@@ -26,7 +26,7 @@ pub enum EditError {
         "\u{FFFD} stands for bytes that are not UTF-8, and `new` has a different number of them. Edit around them."
     )]
     LostBytes,
-    #[error("The result would be larger than {} MB. Use a command.", MAX_EDIT_BYTES >> 20)]
+    #[error("The result would be larger than {} MiB. Use a command.", MAX_EDIT_BYTES >> 20)]
     TooLarge,
 }
 

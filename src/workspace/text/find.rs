@@ -5,8 +5,10 @@ use std::{collections::HashMap, ops::Range};
 use bstr::ByteSlice;
 use regex::bytes::RegexBuilder;
 
-use super::{EditError, count_lines};
+use super::{EditError, MAX_COMPARED_LINES, count_lines};
 
+/// For the compiled text, and for its states: with too few, a search of repetitive text costs the product of both sizes.
+const MAX_REGEX_BYTES: usize = 64 << 20;
 const MAX_LISTED: usize = 5;
 const MAX_SHOWN_LINES: usize = 14;
 const MAX_SHOWN_BYTES: usize = 200;
@@ -73,7 +75,11 @@ fn search<'a>(text: &'a [u8], old: &'a str, tolerance: Tolerance) -> Option<Sear
         return None;
     }
     // Only text of hundreds of kilobytes fails to compile, and that is no match.
-    let regex = RegexBuilder::new(&pattern(old, tolerance)).size_limit(64 << 20).build().ok()?;
+    let regex = RegexBuilder::new(&pattern(old, tolerance))
+        .size_limit(MAX_REGEX_BYTES)
+        .dfa_size_limit(MAX_REGEX_BYTES)
+        .build()
+        .ok()?;
     Some(Box::new(move |from| {
         let inside_line_end = from > 0 && text[from - 1..].starts_with(b"\r\n");
         regex.find_at(text, from + usize::from(inside_line_end)).map(|found| found.range()).filter(|it| !it.is_empty())
@@ -130,7 +136,7 @@ fn by_equal_lines(text: &[u8], wanted: &[&str]) -> Option<usize> {
     let offsets: HashMap<_, _> =
         wanted.iter().enumerate().filter(|(_, line)| line.len() > 3).map(|(at, line)| (line.as_bytes(), at)).collect();
     let mut votes = HashMap::<usize, usize>::new();
-    for (index, line) in text.lines().map(<[u8]>::trim_ascii).enumerate() {
+    for (index, line) in text.lines().take(MAX_COMPARED_LINES).map(<[u8]>::trim_ascii).enumerate() {
         if let Some(offset) = offsets.get(line) {
             *votes.entry(index.saturating_sub(*offset)).or_default() += line.len();
         }
@@ -139,11 +145,12 @@ fn by_equal_lines(text: &[u8], wanted: &[&str]) -> Option<usize> {
 }
 
 fn by_similar_line(text: &[u8], wanted: &[&str]) -> Option<usize> {
-    const MAX_COMPARED: usize = 20_000;
+    const MAX_SCORED: usize = 20_000;
+    const LEAST_SIMILARITY: f64 = 0.4;
     let (offset, longest) = wanted.iter().enumerate().max_by_key(|(_, line)| line.len())?;
     let longest = &longest[..longest.floor_char_boundary(MAX_SHOWN_BYTES)];
     let score = |line: &[u8]| strsim::sorensen_dice(longest, &line[..line.len().min(MAX_SHOWN_BYTES)].to_str_lossy());
-    let scored = text.lines().take(MAX_COMPARED).map(score).enumerate();
+    let scored = text.lines().take(MAX_SCORED).map(score).enumerate();
     let (index, best) = scored.reduce(|best, next| if next.1 > best.1 { next } else { best })?;
-    (best > 0.4).then(|| index.saturating_sub(offset))
+    (best > LEAST_SIMILARITY).then(|| index.saturating_sub(offset))
 }

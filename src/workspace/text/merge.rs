@@ -8,7 +8,7 @@ use std::{borrow::Cow, ops::Range};
 use bstr::ByteSlice;
 use similar::{Algorithm, DiffTag, capture_diff_slices};
 
-use super::{is_binary, line_end_at};
+use super::{MAX_COMPARED_LINES, count_lines, is_binary, line_end_at};
 
 /// Lines of the base, and what takes their place.
 #[derive(PartialEq)]
@@ -17,7 +17,7 @@ struct Hunk<'a> {
     lines: &'a [&'a [u8]],
 }
 
-/// Both sides' changes to `base`, or `None` if they overlap.
+/// Both sides' changes to `base`, or `None` if they overlap or cannot be compared by lines.
 pub fn merge_text(base: &[u8], ours: &[u8], theirs: &[u8]) -> Option<Vec<u8>> {
     if ours == base || ours == theirs {
         return Some(theirs.into());
@@ -26,7 +26,7 @@ pub fn merge_text(base: &[u8], ours: &[u8], theirs: &[u8]) -> Option<Vec<u8>> {
         return Some(ours.into());
     }
     let sides = [base, ours, theirs];
-    if sides.into_iter().any(is_binary) {
+    if sides.into_iter().any(|side| is_binary(side) || count_lines(side) > MAX_COMPARED_LINES) {
         return None;
     }
     // A missing final line end is merged as a fact of its own, so that adding a line does not change the one above.

@@ -14,6 +14,8 @@ pub use edit::{EditError, MAX_EDIT_BYTES, replace_all, replace_unique};
 pub use merge::merge_text;
 
 pub const BOM: &[u8] = b"\xEF\xBB\xBF";
+/// Comparing texts takes memory for each line, however short the lines are.
+const MAX_COMPARED_LINES: usize = 1_000_000;
 
 /// Git's test: a zero byte near the start.
 pub fn is_binary(bytes: &[u8]) -> bool {

@@ -151,7 +151,7 @@ fn a_copy_that_would_not_fit_is_refused_before_it_is_begun() {
     let desk = Desk::with("");
     std::fs::File::create(desk.root.join("sparse")).unwrap().set_len(1 << 40).unwrap();
     match refusal(&desk, true) {
-        Some(refusal) => assert!(refusal.contains("1024 GB"), "{refusal}"),
+        Some(refusal) => assert!(refusal.contains("1024 GiB"), "{refusal}"),
         None => println!("skipped: this file system has reflinks, so the copy is free"),
     }
 }

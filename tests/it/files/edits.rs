@@ -1,7 +1,7 @@
 //! An edit changes the bytes that it was asked to, and no others.
 
 use bstr::{BString, ByteSlice};
-use planwright::workspace::{EditError, diff_bytes, in_style_of, replace_all, replace_unique};
+use planwright::workspace::{EditError, diff_bytes, in_style_of, merge_text, replace_all, replace_unique};
 use proptest::{prelude::*, test_runner::RngSeed};
 
 #[track_caller]
@@ -107,6 +107,16 @@ fn a_failed_match_shows_what_is_near() {
     assert!(message("zzzz").contains("Nothing in it is similar"));
     assert_eq!(replace_unique(file, "", "x"), Err(EditError::Empty));
     assert_eq!(replace_unique(file, "os", "os"), Err(EditError::Unchanged));
+}
+
+#[test]
+fn millions_of_lines_are_counted_and_not_compared() {
+    let many = "\n".repeat(1_000_001);
+    let diff = diff_bytes("file".into(), Some(many.as_bytes()), Some(b"one\n"));
+    assert_eq!((diff.removed, diff.added, diff.patch.starts_with("Too long to compare")), (1_000_001, 1, true));
+    let longer = format!("{many}end\n");
+    assert_eq!(diff_bytes("file".into(), Some(many.as_bytes()), Some(longer.as_bytes())).added, 1);
+    assert_eq!(merge_text(many.as_bytes(), format!("start\n{many}").as_bytes(), longer.as_bytes()), None);
 }
 
 #[test]

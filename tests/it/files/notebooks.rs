@@ -96,3 +96,12 @@ fn a_wrong_cell_or_a_broken_notebook_changes_nothing() {
     assert_eq!(broken.call("read_file", json!({"path": "n.ipynb"})).content, "{\"cells\": [");
     assert_eq!(whole.read("n.ipynb"), NOTEBOOK);
 }
+
+#[test]
+fn the_data_of_a_plot_is_never_parsed() {
+    // The parser of values refuses such a number, and would need sixty times the size of a list of them.
+    let desk = desk(&NOTEBOOK.replace(r#""image/png": "AAAA""#, r#""application/json": [1e999]"#));
+    assert!(desk.call("read_file", json!({"path": "n.ipynb"})).content.contains("[application/json]\n<Figure>"));
+    desk.call("notebook_edit", json!({"path": "n.ipynb", "cell": 2, "source": "pass"}));
+    assert!(!desk.read("n.ipynb").to_string().contains("1e999"));
+}
