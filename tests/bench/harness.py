@@ -81,10 +81,14 @@ class Project:
 
     def remember_database(self) -> Callable[[], None]:
         """Gives a function that puts the sessions and plans back as they are now."""
-        files = {file: file.read_bytes() for file in self.home.glob("planwright.db*")}
+
+        def stored() -> list[Path]:
+            return [*self.home.glob("planwright.db*"), *self.home.glob("plans/*.md")]
+
+        files = {file: file.read_bytes() for file in stored()}
 
         def restore() -> None:
-            for file in self.home.glob("planwright.db*"):
+            for file in stored():
                 file.unlink()
             for file, content in files.items():
                 file.write_bytes(content)

@@ -14,7 +14,7 @@ from interfaces import INTERFACES, Missing, User
 from process import Cost, Failed
 
 # A cell is the median of up to so many runs. No run starts after so many seconds.
-RUNS, SECONDS = 5, 0.25
+RUNS, SECONDS = 3, 0.25
 NONE, FAILED = "none", "FAILED"
 
 # Prepares one run, has the user do it, and checks that the work happened.

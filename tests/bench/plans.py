@@ -14,6 +14,8 @@ from process import expect
 from scripted import Call, Reply, fresh
 
 TITLE = "Write the parts"
+# What hands the model a task, and what asks it for a repair. Each gives the task's number.
+TASK, REPAIR = rb"Task (\d+) of", rb"\$ test -s parts/part(\d+)"
 
 
 def part(number: int) -> str:
@@ -72,13 +74,15 @@ def write_part(number: int) -> list[Call]:
     return [("write_file", {"path": part(number), "content": f"# {next(fresh)}\n{samples.lines(20, number)}"})]
 
 
-def carry_out(work: Project, tasks: int, calls: Callable[[int], list[Call]] = write_part, delay: float = 0.0) -> None:
-    """Has the model make a task's calls and then say that it is done: two replies a task."""
+def carry_out(
+    work: Project, tasks: int, calls: Callable[[int], list[Call]] = write_part, cue: bytes = TASK, delay: float = 0.0
+) -> None:
+    """Has the model make a task's calls when the last message holds the cue, and else say that it is done."""
     replies = {number: Reply(calls=calls(number), delay=delay) for number in range(1, tasks + 1)}
     done = Reply("Done.", delay=delay)
 
     def script(request: Request) -> Reply:
-        task = re.search(rb"Task (\d+) of", request.raw[request.raw.rfind(b'"role"') :])
+        task = re.search(cue, request.raw[request.raw.rfind(b'"role"') :])
         return replies[int(task[1])] if task else done
 
     work.model.follow(script)

@@ -39,7 +39,7 @@ def main() -> int:
     parser.add_argument("binary", type=Path)
     parser.add_argument("names", nargs="*", metavar="NAME", help="what to run; by default everything")
     parser.add_argument("--interface", action="append", choices=INTERFACES, help="only this one; it can be repeated")
-    parser.add_argument("--scale", type=float, help="only one size: this many times the usual one")
+    parser.add_argument("--scale", type=float, help="only one size: this many times the usual one, 1 or more")
     arguments = parser.parse_intermixed_args()
     if unknown := set(arguments.names).difference(*(workload.names for workload in WORKLOADS)):
         parser.error(f"there is no {', '.join(unknown)}; --help lists the names")

@@ -14,6 +14,8 @@ COMMANDS = {
     "say": "{text}",
     "shell": "!{text}",
     "propose": "--plan-mode {text}",
+    "propose from template": "--template {text} Go.",
+    "restore": "plan restore {plan} --revision 1",
     "revise": "plan revise {plan} --message {text}",
     "compare": "plan compare {plan}",
     "import": "plan import {text}",

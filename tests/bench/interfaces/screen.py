@@ -39,6 +39,8 @@ class Screen(User):
         "compact": [("/compact\r", "was summarised"), ("", IDLE)],
         "undo turn": [("/undo turn\r", "Undo the last turn"), ("\r", CHANGED)],
         "propose": [("/plan {typed}\r", r"\Atitle: Plan ready")],
+        "propose from template": [("/template {typed} Go.\r", r"\Atitle: Plan ready")],
+        "restore": [("/diff\r", "From revision"), ("R", "rev 3")],
         "revise": [("/reject {typed}\r", r"\Atitle: Plan ready[\s\S]*rev 2")],
         "compare": [("/diff\r", "From revision")],
         "import": [("/import {typed}\r", r"\Atitle: Plan ready")],

@@ -1,4 +1,4 @@
-"""Turns: answers, what a message can carry, sub-agents, approvals and compaction."""
+"""Turns: answers, what a message can carry, sub-agents, questions and compaction."""
 
 from __future__ import annotations
 
@@ -8,7 +8,7 @@ from loopback import Request
 from matrix import Bench, workload
 from process import expect, expect_in
 from scripted import Reply, fresh, one_by_one
-from turns import reads, turn
+from turns import calls, reads, turn
 
 # About two tokens.
 PIECE = 8
@@ -85,6 +85,19 @@ def approvals(bench: Bench) -> None:
         bench.work.model.play(one_by_one([("write_file", {"path": "module.py", "content": content})]))
         user.do("say and agree")
         expect(bench.work.read("module.py") == content, "the file is not written")
+
+
+@workload()
+def small_tools(bench: Bench) -> None:
+    model = bench.work.model
+    bench.feature("`docs`")(lambda user: calls(user, [("docs", {"page": "workflow"})], "## Planning"))
+
+    @bench.feature("`ask_user`")
+    def _(user: User) -> None:
+        question = {"question": "Which store?", "choices": ["In memory", "On disk"]}
+        model.play(one_by_one([("ask_user", {"questions": [question]})]))
+        user.do("say and agree")
+        expect_in("In memory", *model.results())
 
 
 @workload(30, "reads")

@@ -54,9 +54,9 @@ def large_file(bench: Bench) -> None:
         calls(user, [("edit_file", change)], "Changed")
 
     bench.feature("An edit of a large file")(lambda user: edit(user, ""))
-    bench.feature("The same, ignoring indentation")(lambda user: edit(user, "\t"))
+    bench.feature("An edit of a large file, ignoring indentation")(lambda user: edit(user, "\t"))
 
-    @bench.feature("Reading its middle")
+    @bench.feature("A read of a large file's middle")
     def _(user: User) -> None:
         calls(user, [("read_file", {"path": "large.py", "offset": half.count("\n")})], "needle")
 
@@ -113,14 +113,14 @@ def large_tree(bench: Bench) -> None:
     work.model.play([Reply(calls=commands("touch first"))])
     work.run("--permissions", "build", "Take the first snapshot.")
     searches = [("grep", {"pattern": rf"^# File {bench.size - 1}$"}), ("glob", {"pattern": last.rpartition("/")[2]})]
-    bench.feature("A `grep` and a `glob`")(lambda user: calls(user, searches, last))
+    bench.feature("A `grep` and a `glob` in a large tree")(lambda user: calls(user, searches, last))
 
     def write(user: User) -> None:
         calls(user, commands(*(f"echo {next(fresh)} >> {last} && echo changed" for _ in range(5))), "changed")
 
     bench.feature("Five sandboxed commands that write, in a large tree")(write)
 
-    @bench.feature("An experiment in a copy of that tree")
+    @bench.feature("An experiment in a copy of a large tree")
     def _(user: User) -> None:
         calls(user, [("bash", {"command": f"touch probe && ls {last}", "scratch": True})], last, "plan")
         expect(not (work.root / "probe").exists(), "it ran in the workspace")

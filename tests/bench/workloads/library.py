@@ -1,7 +1,8 @@
-"""What a project brings: instruction files, skills and commands; and guided mode, which picks among its files."""
+"""What a project brings: instruction files, skills, commands and templates; and guided mode, which picks among its files."""
 
 from __future__ import annotations
 
+import plans
 import samples
 from interfaces import User
 from matrix import Bench, workload
@@ -25,21 +26,28 @@ def instructions(bench: Bench) -> None:
             expect_in(words, work.model.heard())
 
 
-@workload(50, "of each")
+@workload(50, "of each kind")
 def skills(bench: Bench) -> None:
     work = bench.work
     for number in range(bench.size):
         head = f"---\ndescription: Use it for job {number}, and for others of its kind.\n---\n"
         work.write(f".agents/skills/skill{number}/SKILL.md", f"{head}Skill {number}.\n\n{samples.markdown(5000)}")
         work.write(f".claude/commands/job{number}.md", f"{head}Job on $ARGUMENTS.\n\n{samples.markdown(2000)}")
-    bench.feature("Skills and commands: one skill loaded")(
+        work.write(f".planwright/templates/outline{number}.md", f"Outline {number}.\n\n{samples.markdown(1000)}")
+    bench.feature("A skill loaded, from a large library")(
         lambda user: calls(user, [("skill", {"name": "skill0"})], "Skill 0.")
     )
 
-    @bench.feature("The same: one command run")
+    @bench.feature("A command run, from a large library")
     def _(user: User) -> None:
         turn(user, text="/job0 the parser")
         expect_in("Job on the parser.", work.model.heard())
+
+    @bench.feature("A template used, from a large library")
+    def _(user: User) -> None:
+        work.model.play([plans.reply(plans.text(3))])
+        user.do("propose from template", text="outline0")
+        expect_in("Outline 0.", work.model.heard())
 
 
 @workload(500, "files")

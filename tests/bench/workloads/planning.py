@@ -64,11 +64,17 @@ def review(bench: Bench) -> None:
     bench.feature("Two revisions compared")(lambda user: expect_in("format1", user.do("compare", **saved.names)))
     bench.feature("A plan shown")(lambda user: expect_in("format1", user.do("show", **saved.names)))
     bench.feature("A plan exported")(lambda user: expect_in(f"format{tasks}", user.do("export", **saved.names)))
-    unskipped = work.remember_database()
+    revised = work.remember_database()
+
+    @bench.feature("A revision restored")
+    def _(user: User) -> None:
+        revised()
+        user.do("restore", **saved.names)
+        _expect_saved(work, tasks, 3)
 
     @bench.feature("A task skipped")
     def _(user: User) -> None:
-        unskipped()
+        revised()
         user.do("skip", **saved.names)
         expect(saved.document()["tasks"][1]["status"] == "Skipped", "it is not skipped")
 

@@ -17,11 +17,13 @@ FILES_A_TASK = 10
 GIT = ["git", "-c", "gc.auto=0"]
 
 
-def _run(user: User, action: str, tasks: int, calls: Callable[[int], list[Call]] = plans.write_part) -> plans.Saved:
+def _run(
+    user: User, action: str, tasks: int, calls: Callable[[int], list[Call]] = plans.write_part, cue: bytes = plans.TASK
+) -> plans.Saved:
     user.needs(action)
     plans.remove_parts(user.work)
     saved = plans.propose(user.work, plans.text(tasks))
-    plans.carry_out(user.work, tasks, calls)
+    plans.carry_out(user.work, tasks, calls, cue)
     user.do(action, **saved.names)
     return saved
 
@@ -31,6 +33,27 @@ def run(bench: Bench) -> None:
     bench.feature("A plan run: a file and a check a task")(
         lambda user: _run(user, "run", bench.size).expect_completed()
     )
+
+
+@workload(5, "tasks")
+def repairs(bench: Bench) -> None:
+    events = ("plan_ready", "plan_approved", "task_finished", "run_finished")
+    bench.work.configure("".join(f'[[hooks]]\non = "{event}"\ncommand = "cat >/dev/null"\n' for event in events))
+
+    @bench.feature("A run with a repair and a hook for each task")
+    def _(user: User) -> None:
+        _run(user, "run", bench.size, cue=plans.REPAIR).expect_completed()
+
+
+@workload(200, "files")
+def staleness(bench: Bench) -> None:
+    work, watched = bench.work, [f"more/m1/f{number}.py" for number in range(bench.size)]
+    for number, path in enumerate(watched):
+        work.write(path, samples.lines(200, number))
+    bench.feature("A run whose files are watched for staleness")(lambda user: _run(user, "run", 1).expect_completed())
+    saved = plans.propose(work, plans.text(1))
+    work.write(watched[0], "Changed.")
+    expect_in(watched[0], work.run("plan", "show", saved.plan))
 
 
 @workload(8, "tasks")
@@ -96,28 +119,28 @@ def finish(bench: Bench) -> None:
     prepare("apply")
     files = _changed(work)
     bench.feature("A run's diff, ten files a task")(lambda user: expect_in("f0.py", user.do("diff", **saved.names)))
-    bench.feature("Its report")(lambda user: expect_in("format1", user.do("report", **saved.names)))
+    bench.feature("A run's report")(lambda user: expect_in("format1", user.do("report", **saved.names)))
 
-    for label, action, leaves in (("Its undo", "undo", 0), ("The undo of one task", "undo task", files - FILES_A_TASK)):
+    def undo(user: User, action: str, leaves: int) -> None:
+        change(user, action, leaves)
+        prepare("redo")
 
-        @bench.feature(label)
-        def _(user: User, action: str = action, leaves: int = leaves) -> None:
-            change(user, action, leaves)
-            prepare("redo")
+    bench.feature("A run undone")(lambda user: undo(user, "undo", 0))
+    bench.feature("One task undone")(lambda user: undo(user, "undo task", files - FILES_A_TASK))
 
-    @bench.feature("Its redo")
+    @bench.feature("A run redone")
     def _(user: User) -> None:
         prepare("undo")
         change(user, "redo", files)
 
-    @bench.feature("Its rehearsal applied")
+    @bench.feature("A rehearsal applied")
     def _(user: User) -> None:
         user.needs("apply")
         prepare("undo")
         rehearsed()
         change(user, "apply", files)
 
-    @bench.feature("Its commit")
+    @bench.feature("A run committed")
     def _(user: User) -> None:
         change(user, "commit", 0)
         work.output(*GIT, "reset", "-q", "start")

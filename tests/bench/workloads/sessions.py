@@ -29,25 +29,27 @@ def long_session(bench: Bench) -> None:
         turn(user, session=session)
         expect_in("Turn 0.", work.model.heard()[:10_000])
 
-    @bench.feature(f"The same, and {LATE_CALLS} calls")
+    @bench.feature(f"A long session resumed, and {LATE_CALLS} calls")
     def _(user: User) -> None:
         restore()
         turn(user, one_by_one(reads(paths[:LATE_CALLS])), session=session)
         expect(len(work.model.results()) == bench.size + LATE_CALLS, "a result is missing")
 
     restore()
-    bench.feature("Its export")(lambda user: expect_in("Turn 0.", user.do("export session", session=session)))
-    bench.feature("A search in it")(
+    bench.feature("A long session exported")(
+        lambda user: expect_in("Turn 0.", user.do("export session", session=session))
+    )
+    bench.feature("A long session searched")(
         lambda user: expect_in(said[1][:30], user.do("search conversation", text="Turn 1.", session=session))
     )
 
-    @bench.feature("A fork of it")
+    @bench.feature("A long session forked")
     def _(user: User) -> None:
         restore()
         user.do("fork session", session=session)
         expect(len(json.loads(work.run("sessions", "--json"))) == 2, "there is no second session")
 
-    @bench.feature("Its `/compact`")
+    @bench.feature("A long session compacted on request")
     def _(user: User) -> None:
         restore()
         work.model.play()
