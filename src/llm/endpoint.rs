@@ -294,9 +294,12 @@ impl Endpoint {
     /// Takes out keys, and the words in which a server quotes their first or last characters.
     pub fn hide_secrets(&self, text: &str) -> String {
         let headers = self.provider.own.headers.values().flat_map(|value| value.split_whitespace().last());
+        let parameters = self.address.query().unwrap_or_default().split('&').filter_map(|pair| pair.split_once('='));
+        let is_secret = |name: &str| ["key", "token"].iter().any(|word| name.to_ascii_lowercase().contains(word));
         let secrets: Vec<_> = (self.key.iter().map(|key| key.secret.as_str()))
             .chain(headers)
             .chain(self.address.password())
+            .chain(parameters.filter(|(name, _)| is_secret(name)).map(|(_, value)| value))
             // Shorter ones are placeholders, such as `none` or `ollama`.
             .filter(|secret| secret.len() >= 8)
             .collect();

@@ -123,6 +123,9 @@ const WINDOW_LEADS: &[&str] = &[
     "tokens allowed (",
 ];
 
+/// The words that come before a quota of tokens a minute.
+const QUOTA_LEADS: &[&str] = &["input_token_count, limit: ", "(tpm): limit "];
+
 #[derive(Debug, Clone)]
 pub(super) struct Fault {
     pub kind: Kind,
@@ -172,6 +175,12 @@ impl Fault {
     pub fn advised_by(self, headers: &HeaderMap) -> Self {
         let should_retry = headers.get("x-should-retry").and_then(|value| value.to_str().ok()?.parse().ok());
         Self { retry_after: retry_after(headers).or(self.retry_after), should_retry, ..self }
+    }
+
+    /// No wait cures a quota of tokens a minute that this one prompt exceeds, so that counts as an overflow.
+    pub fn for_prompt(self, tokens: u64) -> Self {
+        let is_over_quota = self.number_after(QUOTA_LEADS).is_some_and(|quota| (1..tokens).contains(&quota));
+        if self.kind == Kind::RateLimit && is_over_quota { Self { kind: Kind::Overflow, ..self } } else { self }
     }
 
     /// An error in any of the vendors' shapes, as a response's body or inside a stream.

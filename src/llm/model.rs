@@ -79,16 +79,11 @@ impl Model {
             let outgoing = Outgoing::new(&request, &history, &profile);
             let path = self.api.chat_path(&profile.served_as);
             let body = self.api.wire.encode(&outgoing)?;
-            let mut fault = match self.attempt(&path, body, &history, outgoing.tools, on_delta).await {
+            let fault = match self.attempt(&path, body, &history, outgoing.tools, on_delta).await {
                 Ok(completion) => return Ok(completion),
-                Err(fault) => fault,
+                Err(fault) => fault.for_prompt(request.prompt_tokens),
             };
 
-            // No wait cures a quota of tokens a minute that this one prompt exceeds.
-            let quota = fault.number_after(&["input_token_count, limit: ", "(tpm): limit "]);
-            if fault.kind == Kind::RateLimit && quota.is_some_and(|quota| (1..request.prompt_tokens).contains(&quota)) {
-                fault.kind = Kind::Overflow;
-            }
             let sent = Sent {
                 history: &history,
                 output_limit: self.api.wire.output_limit(&outgoing),

@@ -93,7 +93,7 @@ impl Models {
                 settings.base_url = Some(endpoint.address.to_string());
                 settings.model.get_or_insert(id);
             });
-            return Ok(self.keep(None, model));
+            return Ok(self.keep(model));
         }
         if guide.agreed_to_downloads() || Local::remembered(&sources.home).is_some() {
             let model = self.open(&sources, &sources.provider(LOCAL.name)?, id, guide).await?;
@@ -130,7 +130,7 @@ impl Models {
         });
         // They may hold a key that has just been replaced.
         self.ready.lock().retain(|(own, _), _| *own != provider.name);
-        Ok(self.keep(None, model))
+        Ok(self.keep(model))
     }
 
     fn change_settings(&self, change: impl FnOnce(&mut Settings)) {
@@ -145,38 +145,23 @@ impl Models {
         guide: &dyn Guide,
     ) -> Result<Arc<Model>, LlmError> {
         let id = id.or_else(|| provider.preset.default_model.map(str::to_owned));
-        if let Some(model) = self.ready.lock().get(&(provider.name.clone(), id.clone())) {
+        let name = (provider.name.clone(), id.clone());
+        if let Some(model) = self.ready.lock().get(&name) {
             return Ok(model.clone());
         }
-        if provider.preset.hosting == Hosting::Managed {
-            let model = self.local.model(sources, id.as_deref(), guide).await?;
-            return Ok(self.keep(Some(id), model));
-        }
-        let endpoint = locate(sources, provider).await?;
-        let model = match &id {
-            Some(id) => build(sources, endpoint, id, None).await,
-            None => {
-                let no_model = || LlmError::NoModel { provider: provider.name.clone() };
-                let listed = match listing::models(&endpoint).await {
-                    Ok(listed) if provider.preset.hosting != Hosting::Vendor => {
-                        listing::best(listed).ok_or_else(no_model)?
-                    }
-                    Err(fault) if fault.is_about_access() || fault.kind == Kind::TooLarge => {
-                        return Err(fault.explain(&endpoint, "", "", 1));
-                    }
-                    _ => return Err(no_model()),
-                };
-                build(sources, endpoint, &listed.id, listed.window).await
-            }
-        };
-        Ok(self.keep(Some(id), model))
+        let model = self.keep(match (provider.preset.hosting, id) {
+            (Hosting::Managed, id) => self.local.model(sources, id.as_deref(), guide).await?,
+            (_, Some(id)) => build(sources, locate(sources, provider).await?, &id, None).await,
+            (_, None) => servers_default(sources, provider).await?,
+        });
+        self.ready.lock().insert(name, model.clone());
+        Ok(model)
     }
 
-    /// Keeps the model under its own id, and under the one that it was asked for by.
-    fn keep(&self, asked_as: Option<Option<String>>, model: Model) -> Arc<Model> {
+    /// Keeps the model for the next time that its id is asked for.
+    fn keep(&self, model: Model) -> Arc<Model> {
         let (info, model) = (model.info(), Arc::new(model));
-        let names = asked_as.into_iter().chain([Some(info.id)]);
-        self.ready.lock().extend(names.map(|id| ((info.provider.clone(), id), model.clone())));
+        self.ready.lock().insert((info.provider, Some(info.id)), model.clone());
         model
     }
 
@@ -244,6 +229,20 @@ pub(super) async fn locate(sources: &Sources, provider: &Provider) -> Result<End
         }
     }
     Ok(first)
+}
+
+/// The best model that the provider's server lists. A vendor lists too many to choose for the user.
+async fn servers_default(sources: &Sources, provider: &Provider) -> Result<Model, LlmError> {
+    let endpoint = locate(sources, provider).await?;
+    let best = match listing::models(&endpoint).await {
+        Ok(listed) if provider.preset.hosting != Hosting::Vendor => listing::best(listed),
+        Err(fault) if fault.is_about_access() || fault.kind == Kind::TooLarge => {
+            return Err(fault.explain(&endpoint, "", "", 1));
+        }
+        _ => None,
+    };
+    let best = best.ok_or_else(|| LlmError::NoModel { provider: provider.name.clone() })?;
+    Ok(build(sources, endpoint, &best.id, best.window).await)
 }
 
 async fn build(sources: &Sources, endpoint: Endpoint, id: &str, listed_window: Option<u64>) -> Model {

@@ -19,6 +19,8 @@ const FIRST_WAIT: Duration = Duration::from_millis(500);
 const LONGEST_BACKOFF: Duration = Duration::from_secs(8);
 /// A server that asks for more than this is reported instead of waited for.
 const LONGEST_WAIT: Duration = Duration::from_secs(300);
+/// An output limit of no more than this is not what a server objects to.
+const LEAST_LOWERED: u64 = 1024;
 
 /// How often each kind of failure is retried. The waits come to 1.5 s for 2, 7.5 s for 4 and 24 s for 6.
 fn retries(kind: Kind) -> u32 {
@@ -126,7 +128,7 @@ const REMEDIES: &[(&[&str], Remedy)] = &[
     (
         &["max_tokens", "max_output_tokens", "max_completion_tokens", "maxoutputtokens", "num_predict"],
         |profile, sent, fault| {
-            let Some(limit) = sent.output_limit.filter(|limit| *limit > 1024) else { return false };
+            let Some(limit) = sent.output_limit.filter(|limit| *limit > LEAST_LOWERED) else { return false };
             let named =
                 fault.number_after(&["> ", "at most ", "or equal to `", "or equal to ", "[1, ", "only afford "]);
             profile.cap_output(named.filter(|named| (1..limit).contains(named)).unwrap_or(limit / 4));
@@ -148,8 +150,11 @@ const REMEDIES: &[(&[&str], Remedy)] = &[
     (&["effort", "thinking", "reasoning"], |profile, sent, _| {
         let traits = &mut profile.traits;
         // First the levels that every reasoning model has, then none at all.
-        sent.has_effort && change(&mut traits.least, "low") | change(&mut traits.most, "high")
-            || (sent.has_effort || traits.thinking == Thinking::Levels) && change(&mut traits.thinking, Thinking::Never)
+        if sent.has_effort && (traits.least, traits.most) != ("low", "high") {
+            (traits.least, traits.most) = ("low", "high");
+            return true;
+        }
+        (sent.has_effort || traits.thinking == Thinking::Levels) && change(&mut traits.thinking, Thinking::Never)
     }),
     (BLIND, |profile, sent, _| sent.history.has_images() && change(&mut profile.traits.images, false)),
     (&["image", "vision", "multimodal"], |profile, sent, _| {
@@ -175,6 +180,7 @@ const BLIND: &[&str] = &[
     "required for image input",
 ];
 
+/// Says whether the setting was something else before.
 fn change<T: PartialEq + Copy>(setting: &mut T, value: T) -> bool {
     std::mem::replace(setting, value) != value
 }

@@ -15,7 +15,7 @@ use crate::{
         reply::{DraftCall, Prose, Reply},
         schema,
     },
-    protocol::{Effort, Image, Usage},
+    protocol::{Effort, Image},
 };
 
 const LEAST_BUDGET: u64 = 1024;
@@ -221,8 +221,8 @@ struct Stream {
     calls: HashMap<Option<u64>, (usize, Value)>,
     /// Some while a thinking block is open.
     signature: Option<String>,
-    /// Fresh input, cache read, cache write, output, thinking. Later events revise some of them.
-    counts: [u64; 5],
+    /// The input that is neither read from the cache nor written to it.
+    fresh_input: u64,
 }
 
 impl Decoder for Stream {
@@ -316,13 +316,20 @@ impl Stream {
         reply.seal(Prose::Reasoning, json!({field: data, history::PREFIX: self.prefix}));
     }
 
-    fn count(&mut self, usage: &Value, reply: &mut Reply<'_, '_>) {
-        let sent = ["input_tokens", "cache_read_input_tokens", "cache_creation_input_tokens", "output_tokens"];
-        let sent = sent.iter().map(|name| &usage[name]).chain([&usage["output_tokens_details"]["thinking_tokens"]]);
-        for (own, sent) in self.counts.iter_mut().zip(sent).filter(|(_, sent)| !sent.is_null()) {
-            *own = count(sent);
+    /// Later events revise some of the counts, and leave out the others.
+    fn count(&mut self, sent: &Value, reply: &mut Reply<'_, '_>) {
+        let usage = &mut reply.usage;
+        for (own, sent) in [
+            (&mut self.fresh_input, &sent["input_tokens"]),
+            (&mut usage.cache_read, &sent["cache_read_input_tokens"]),
+            (&mut usage.cache_write, &sent["cache_creation_input_tokens"]),
+            (&mut usage.output, &sent["output_tokens"]),
+            (&mut usage.reasoning, &sent["output_tokens_details"]["thinking_tokens"]),
+        ] {
+            if !sent.is_null() {
+                *own = count(sent);
+            }
         }
-        let [fresh, cache_read, cache_write, output, reasoning] = self.counts;
-        reply.usage = Usage { input: fresh + cache_read + cache_write, output, cache_read, cache_write, reasoning };
+        usage.input = self.fresh_input + usage.cache_read + usage.cache_write;
     }
 }

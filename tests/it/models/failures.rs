@@ -121,6 +121,14 @@ async fn errors_name_their_cause_and_cure_and_never_the_key() {
 }
 
 #[tokio::test]
+async fn a_key_in_the_address_is_hidden_when_the_server_quotes_it() {
+    let server = Server::start(|seen| Answer::error(400, &format!("Cannot POST {}", seen.path))).await;
+    let user = User::new().configured(&format!("model = 'm'\nbase_url = '{}/v1?api_key={KEY}'", server.url));
+    let error = greet(&user.model().await.unwrap()).await.error();
+    assert!(error.contains("Cannot POST [key]") && !error.contains(KEY), "{error}");
+}
+
+#[tokio::test]
 async fn a_dead_server_is_reported_after_two_short_waits() {
     let (_socket, url) = dead_address();
     let with_password = url.replace("//", "//me:hunter2@");
@@ -164,6 +172,17 @@ async fn an_overflow_teaches_the_window_and_a_refusal_of_tools_turns_them_off() 
     assert_eq!((model.info().context_window, model.info().tools), (8192, true));
     assert!(greet(&model).await.result.unwrap_err().is_no_tools());
     assert!(!model.info().tools);
+}
+
+#[tokio::test]
+async fn a_prompt_over_the_quota_of_a_minute_is_an_overflow_and_a_smaller_one_waits() {
+    for (prompt_tokens, is_overflow) in [(9000, true), (5000, false)] {
+        let refusal = at_once(Answer::error(429, "Too many tokens per minute (TPM): Limit 6000"));
+        let server = Server::script([refusal, says(Format::Chat, "Fine")]).await;
+        let request = Request { messages: &[user("Hello")], prompt_tokens, ..Request::default() };
+        let result = send(&*model_at(&server, "groq", "m").await, request).await.result;
+        assert_eq!(result.err().map(|error| error.is_overflow()), is_overflow.then_some(true));
+    }
 }
 
 #[tokio::test]
