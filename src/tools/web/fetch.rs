@@ -144,10 +144,8 @@ impl Request {
     async fn send(&self, guard: &Guard) -> Result<Response, ToolError> {
         let host = self.url.host_str().unwrap_or_default();
         let addresses = guard.resolve(&self.url).await?;
-        let mut builder = client(&guard.settings)?;
-        if !addresses.is_empty() {
-            builder = builder.resolve_to_addrs(host, &addresses);
-        }
+        // Even when there are none: a name that was left to a proxy, and that `NO_PROXY` exempts, must lead nowhere.
+        let builder = client(&guard.settings)?.resolve_to_addrs(host, &addresses);
         let mut request = (builder.build().map_err(|error| request_failed(host, &error))?)
             .request(self.method.clone(), self.url.clone())
             .header(header::ACCEPT, "text/markdown, text/html;q=0.9, */*;q=0.8");
