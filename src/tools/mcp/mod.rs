@@ -96,11 +96,12 @@ impl Servers {
         servers.retain(|server| !server.disabled);
         let (settings, home, workspace) = (settings.clone(), home.clone(), workspace.to_owned());
         let surroundings = Arc::new(Surroundings { settings, home, workspace, launcher, warn });
-        let start = |config| {
-            let server = Arc::new(Server::new(config, surroundings.clone()));
+        let start = |config: &McpServer| {
+            let label = tool::label(&config.name, &servers);
+            let server = Arc::new(Server::new(config.clone(), label, surroundings.clone()));
             (server.clone(), AbortOnDropHandle::new(tokio::spawn(server.start())))
         };
-        Self { servers: servers.into_iter().map(start).collect(), waited: AtomicBool::new(false) }
+        Self { servers: servers.iter().map(start).collect(), waited: AtomicBool::new(false) }
     }
 
     /// The tools of the servers that are up. Only the first call waits for the others, and not for long.

@@ -28,8 +28,8 @@ pub(super) struct Server {
 }
 
 impl Server {
-    pub fn new(config: McpServer, surroundings: Arc<Surroundings>) -> Self {
-        let handler = Handler { server: config.name.clone(), listing: Arc::default() };
+    pub fn new(config: McpServer, label: String, surroundings: Arc<Surroundings>) -> Self {
+        let handler = Handler { label, listing: Arc::default() };
         let started = watch::Sender::new(None);
         Self { config, surroundings, handler, connection: Default::default(), variables: Default::default(), started }
     }
@@ -112,7 +112,7 @@ async fn within<T>(seconds: u64, work: impl Future<Output = Result<T, McpError>>
 /// Our side of the protocol. It offers the server nothing: no sampling, no roots and no questions to the user.
 #[derive(Clone)]
 pub(super) struct Handler {
-    server: String,
+    label: String,
     listing: Arc<Mutex<Arc<Listing>>>,
 }
 
@@ -123,7 +123,7 @@ impl Handler {
             Err(ServiceError::McpError(error)) if error.code == rmcp::model::ErrorCode::METHOD_NOT_FOUND => Vec::new(),
             tools => tools?,
         };
-        *self.listing.lock() = Arc::new(Listing::new(&self.server, tools));
+        *self.listing.lock() = Arc::new(Listing::new(&self.label, tools));
         Ok(())
     }
 }

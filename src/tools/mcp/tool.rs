@@ -7,6 +7,7 @@ use serde_json::{Value, json};
 
 use super::server::Server;
 use crate::{
+    config::McpServer,
     protocol::{AppMode, ToolSpec, text::count},
     safety::{Access, ToolExecutionContext},
     tools::{Output, Prepared, Tool, ToolError, web::image},
@@ -54,13 +55,31 @@ impl Listing {
     }
 }
 
-/// `mcp__SERVER__TOOL` in the characters that vendors allow. If that is too long or taken, it ends in a hash.
+/// In the characters that vendors allow.
+fn portable(name: &str) -> String {
+    name.replace(|c: char| !c.is_ascii_alphanumeric() && c != '-', "_")
+}
+
+/// Tells apart names that would otherwise come out the same.
+fn mark(name: &str) -> String {
+    format!("_{}", &blake3::hash(name.as_bytes()).to_hex()[..8])
+}
+
+/// What stands for a server in its tools' names. Two names in another script can have the same portable form.
+pub(super) fn label(name: &str, servers: &[McpServer]) -> String {
+    let own = portable(name);
+    let is_shared = servers.iter().any(|other| other.name != name && portable(&other.name) == own);
+    if is_shared && own != name { own + &mark(name) } else { name.to_owned() }
+}
+
+/// `mcp__SERVER__TOOL`. If that is too long or taken, it ends in a hash.
 fn public_name(server: &str, tool: &str, taken: &mut HashSet<String>) -> String {
     let whole = format!("mcp__{server}__{tool}");
-    let mut name = whole.replace(|c: char| !c.is_ascii_alphanumeric() && c != '-', "_");
+    let mut name = portable(&whole);
     if name.len() > MAX_NAME_BYTES || taken.contains(&name) {
-        name.truncate(MAX_NAME_BYTES - 9);
-        name = format!("{name}_{}", &blake3::hash(whole.as_bytes()).to_hex()[..8]);
+        let mark = mark(&whole);
+        name.truncate(MAX_NAME_BYTES - mark.len());
+        name += &mark;
     }
     taken.insert(name.clone());
     name
@@ -132,7 +151,9 @@ fn output(result: CallToolResult) -> Output {
     texts.extend(
         (surplus > 0).then(|| format!("[Left out: {} after the first {MAX_IMAGES}.]", count(surplus, "image"))),
     );
-    let content = if texts.is_empty() && images.is_empty() { "(no output)".into() } else { texts.join("\n") };
+    // Unlike `join`, this does not copy the first text, which is mostly the only one.
+    let content = texts.into_iter().reduce(|all, text| all + "\n" + &text);
+    let content = content.unwrap_or_else(|| if images.is_empty() { "(no output)".into() } else { String::new() });
     let failed = result.is_error == Some(true);
     let summary = if failed { "failed".into() } else { count(content.lines().count(), "line") };
     Output { content, summary, images, diff: None, failed }

@@ -34,6 +34,13 @@ fn a_tool_asks_in_chat_and_gets_its_variables_but_no_providers_key() {
 }
 
 #[test]
+fn servers_whose_names_differ_only_in_another_script_both_keep_their_tools() {
+    let trial = Trial::of([]).serving(json!({"数据": test_server(0), "文档": test_server(0)}));
+    trial.results(&["go"]);
+    assert_eq!(trial.mcp_tools().iter().filter(|name| name.ends_with("__look")).count(), 2);
+}
+
+#[test]
 fn plan_mode_has_only_the_tools_that_the_user_marked() {
     let server = with(test_server(0), "readOnly", json!(["look"]));
     let trial = Trial::of([tool("look"), tool("touch")]).serving(json!({ "test": server }));
