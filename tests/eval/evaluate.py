@@ -10,6 +10,7 @@ from __future__ import annotations
 import argparse
 import json
 import os
+import shutil
 import subprocess
 import sys
 import tempfile
@@ -80,10 +81,14 @@ def write(root: Path, files: dict[str, str]) -> None:
 
 
 @contextmanager
-def workspace(job: Job) -> Iterator[Path]:
-    with tempfile.TemporaryDirectory() as folder:
-        write(Path(folder), job.files | ({"Cargo.toml": MANIFEST} if job.test.startswith("cargo") else {}))
-        yield Path(folder)
+def workspace(job: Job, scratch: Path) -> Iterator[Path]:
+    """Every job has the same path, which is in the system prompt: the prompt cache then hits, as in one project."""
+    root = scratch / "job"
+    write(root, job.files | ({"Cargo.toml": MANIFEST} if job.test.startswith("cargo") else {}))
+    try:
+        yield root
+    finally:
+        shutil.rmtree(root)
 
 
 def is_solved(job: Job, root: Path) -> bool:
@@ -98,13 +103,34 @@ def is_solved(job: Job, root: Path) -> bool:
     return ran.returncode == 0
 
 
-def verify(job: Job) -> None:
+def verify(job: Job, scratch: Path) -> None:
     """A job's hidden test must fail as it is given, and pass with its solution."""
     for files, expected in (({}, False), (job.solution, True)):
-        with workspace(job) as root:
+        with workspace(job, scratch) as root:
             write(root, files)
             if is_solved(job, root) != expected:
                 sys.exit(f"the job {job.name} is broken, or `{job.test}` cannot run here")
+
+
+WAYS = {"plan": Attempt.with_plan, "chat": Attempt.with_chat}
+
+
+def evaluate(way: str, jobs: list[Job], scratch: Path, arguments: argparse.Namespace) -> str:
+    """Does every job one way, and gives the row of figures."""
+    solved = wrong = tokens = 0
+    seconds = 0.0
+    for job in jobs:
+        with workspace(job, scratch) as root:
+            started = time.monotonic()
+            attempt = Attempt([str(arguments.binary.resolve()), *arguments.options], root, started + arguments.seconds)
+            reported = WAYS[way](attempt, job.request)
+            took, passes = time.monotonic() - started, is_solved(job, root)
+        print(f"{way} {job.name}: solved {passes}, reported as done {reported}, {took:.0f} s", file=sys.stderr)
+        if arguments.events:
+            write(arguments.events, {f"{way}-{job.name}.jsonl": "".join(f"{json.dumps(e)}\n" for e in attempt.events)})
+        solved, wrong, seconds = solved + passes, wrong + (reported and not passes), seconds + took
+        tokens += sum(reply["usage"]["input"] + reply["usage"]["output"] for reply in attempt.of_type("reply_finished"))
+    return f"| {way} | {solved} of {len(jobs)} | {wrong} | {tokens:,} | {seconds:.0f} |"
 
 
 def main() -> None:
@@ -112,27 +138,18 @@ def main() -> None:
     parser.add_argument("binary", type=Path)
     parser.add_argument("options", nargs="*", help="planwright's options")
     parser.add_argument("--only", default="", help="the jobs whose name holds this")
+    parser.add_argument("--way", choices=WAYS, help="by default both")
     parser.add_argument("--seconds", type=float, default=600, help="the time limit of one job")
+    parser.add_argument("--events", type=Path, metavar="FOLDER", help="keep each attempt's events there")
     arguments = parser.parse_intermixed_args()
     listed = tomllib.loads(Path(__file__).with_name("jobs.toml").read_text())["job"]
     jobs = [Job(**job) for job in listed if arguments.only in job["name"]]
-    for job in jobs:
-        verify(job)
-
-    print("| Way | Solved | Wrongly reported as done | Tokens | Seconds |\n|---|--:|--:|--:|--:|")
-    for way, do in (("plan", Attempt.with_plan), ("chat", Attempt.with_chat)):
-        solved = wrong = tokens = 0
-        seconds = 0.0
+    with tempfile.TemporaryDirectory() as scratch:
         for job in jobs:
-            with workspace(job) as root:
-                started = time.monotonic()
-                attempt = Attempt([str(arguments.binary.resolve()), *arguments.options], root, started + arguments.seconds)
-                reported = do(attempt, job.request)
-                took, passes = time.monotonic() - started, is_solved(job, root)
-            print(f"{way} {job.name}: solved {passes}, reported as done {reported}, {took:.0f} s", file=sys.stderr)
-            solved, wrong, seconds = solved + passes, wrong + (reported and not passes), seconds + took
-            tokens += sum(reply["usage"]["input"] + reply["usage"]["output"] for reply in attempt.of_type("reply_finished"))
-        print(f"| {way} | {solved} of {len(jobs)} | {wrong} | {tokens:,} | {seconds:.0f} |", flush=True)
+            verify(job, Path(scratch))
+        print("| Way | Solved | Wrongly reported as done | Tokens | Seconds |\n|---|--:|--:|--:|--:|")
+        for way in [arguments.way] if arguments.way else WAYS:
+            print(evaluate(way, jobs, Path(scratch), arguments), flush=True)
 
 
 if __name__ == "__main__":
