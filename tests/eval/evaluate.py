@@ -2,7 +2,8 @@
 
     python3 -B tests/eval/evaluate.py target/release/planwright -- --provider anthropic --model MODEL
 
-What follows `--` goes to planwright. Commands run under `build`, in a temporary folder.
+What follows `--` goes to planwright. Commands run under `build`, in a temporary folder. Each job has an empty home, so
+that none learns from another; keys come from the environment.
 """
 
 from __future__ import annotations
@@ -49,7 +50,8 @@ class Attempt:
         """Says whether planwright exited with 0 in time."""
         with subprocess.Popen(
             [*self.command, "--json", *arguments],
-            cwd=self.root, stdin=subprocess.DEVNULL, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, text=True,
+            cwd=self.root, env=os.environ | {"PLANWRIGHT_HOME": str(self.root.parent / "home")},
+            stdin=subprocess.DEVNULL, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, text=True,
         ) as process:  # fmt: skip
             try:
                 output, _ = process.communicate(timeout=max(self.deadline - time.monotonic(), 0))
@@ -81,14 +83,16 @@ def write(root: Path, files: dict[str, str]) -> None:
 
 
 @contextmanager
-def workspace(job: Job, scratch: Path) -> Iterator[Path]:
+def workspace(job: Job, scratch: Path, settings: str = "") -> Iterator[Path]:
     """Every job has the same path, which is in the system prompt: the prompt cache then hits, as in one project."""
     root = scratch / "job"
+    write(scratch / "home", {"config.toml": settings})
     write(root, job.files | ({"Cargo.toml": MANIFEST} if job.test.startswith("cargo") else {}))
     try:
         yield root
     finally:
         shutil.rmtree(root)
+        shutil.rmtree(scratch / "home")
 
 
 def is_solved(job: Job, root: Path) -> bool:
@@ -120,7 +124,7 @@ def evaluate(way: str, jobs: list[Job], scratch: Path, arguments: argparse.Names
     solved = wrong = tokens = 0
     seconds = 0.0
     for job in jobs:
-        with workspace(job, scratch) as root:
+        with workspace(job, scratch, "\n".join(arguments.set)) as root:
             started = time.monotonic()
             attempt = Attempt([str(arguments.binary.resolve()), *arguments.options], root, started + arguments.seconds)
             reported = WAYS[way](attempt, job.request)
@@ -139,6 +143,7 @@ def main() -> None:
     parser.add_argument("options", nargs="*", help="planwright's options")
     parser.add_argument("--only", default="", help="the jobs whose name holds this")
     parser.add_argument("--way", choices=WAYS, help="by default both")
+    parser.add_argument("--set", action="append", default=[], metavar="LINE", help="a line of config.toml")
     parser.add_argument("--seconds", type=float, default=600, help="the time limit of one job")
     parser.add_argument("--events", type=Path, metavar="FOLDER", help="keep each attempt's events there")
     arguments = parser.parse_intermixed_args()
