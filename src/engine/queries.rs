@@ -20,11 +20,9 @@ pub async fn answer(session: &Arc<Session>, query: Query) -> Result<Answer> {
     Ok(match query {
         Query::Sessions { search } => Answer::Sessions(store.read(|tables| tables.sessions(workspace, &search))?),
         Query::Transcript(id) => Answer::Text(transcript_of(session, id)?),
-        Query::Plans { search } => {
-            Answer::Plans(store.read(|tables| tables.plan_summaries(workspace, &search, u32::MAX))?)
-        }
+        Query::Plans { search } => Answer::Plans(store.read(|tables| tables.plan_summaries(workspace, &search))?),
         Query::PlanDocuments => Answer::PlanDocuments(store.read(|tables| {
-            let summaries = tables.plan_summaries(workspace, "", u32::MAX)?;
+            let summaries = tables.plan_summaries(workspace, "")?;
             summaries.iter().filter_map(|summary| tables.plan(summary.id).transpose()).collect()
         })?),
         Query::Plan(plan) => Answer::Plan(plans::view(project, &plans::find_latest(session, &plan)?)?),

@@ -40,6 +40,8 @@ pub enum StoreError {
         path.display()
     )]
     Newer { path: PathBuf, found: u32, known: u32 },
+    #[error("the database {} is gone, so nothing more can be saved; put it back, or start planwright again", .0.display())]
+    Gone(PathBuf),
     #[error("the database {} failed: {source}. {}", path.display(), cure(source))]
     Sqlite { path: PathBuf, source: rusqlite::Error },
     #[error("cannot upgrade the database {}: {source}. It is left as it was", path.display())]
@@ -79,6 +81,10 @@ impl Store {
     /// Makes all of the changes or none. The write lock is taken first, since SQLite does not wait for one that a
     /// reader asks for later.
     pub fn write<T>(&self, changes: impl FnOnce(&Tables<'_>) -> rusqlite::Result<T>) -> Result<T, StoreError> {
+        // SQLite would go on writing to a file that has been deleted, and all of that would be lost.
+        if !self.path.exists() {
+            return Err(StoreError::Gone(self.path.clone()));
+        }
         self.transact(TransactionBehavior::Immediate, changes)
     }
 

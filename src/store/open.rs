@@ -9,10 +9,10 @@ use std::{
 };
 
 use parking_lot::Mutex;
-use rusqlite::{Connection, config::DbConfig};
+use rusqlite::{Connection, config::DbConfig, functions::FunctionFlags};
 use rusqlite_migration::{M, Migrations};
 
-use super::{Store, StoreError};
+use super::{Store, StoreError, name_key};
 use crate::config::Home;
 
 /// Released migrations never change; a new format is a new file.
@@ -62,7 +62,15 @@ fn connect(path: &Path) -> rusqlite::Result<Connection> {
     connection.set_prepared_statement_cache_capacity(64);
     connection.set_db_config(DbConfig::SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, true)?;
     connection.set_db_config(DbConfig::SQLITE_DBCONFIG_ENABLE_FKEY, true)?;
+    // SQLite's own `lower` knows only ASCII.
+    define(&connection, "lowercase", str::to_lowercase)?;
+    define(&connection, "name_key", name_key)?;
     Ok(connection)
+}
+
+fn define(connection: &Connection, name: &str, function: fn(&str) -> String) -> rusqlite::Result<()> {
+    let flags = FunctionFlags::SQLITE_UTF8 | FunctionFlags::SQLITE_DETERMINISTIC;
+    connection.create_scalar_function(name, 1, flags, move |call| Ok(function(call.get_raw(0).as_str()?)))
 }
 
 fn format(connection: &Connection) -> rusqlite::Result<u32> {

@@ -113,8 +113,7 @@ impl Tables<'_> {
         )
     }
 
-    /// Saves the plan's status, unless a later revision has taken its place. Says whether it did.
-    pub fn save_plan_status(&self, plan: &PlanDocument) -> Result<bool> {
+    fn save_plan_status(&self, plan: &PlanDocument) -> Result<bool> {
         self.execute(
             "UPDATE plans SET status = ?, updated_at = ?, approved_at = ? WHERE id = ? AND revision = ?",
             params![Json(plan.status), plan.updated_at, plan.approved_at, plan.id, plan.revision],
@@ -129,7 +128,7 @@ impl Tables<'_> {
         )
     }
 
-    /// Saves the status of the plan and of every task, like [`Self::save_plan_status`].
+    /// Saves the status of the plan and of every task, unless a later revision has taken its place. Says whether it did.
     pub fn save_statuses(&self, plan: &PlanDocument) -> Result<bool> {
         let latest = self.save_plan_status(plan)?;
         plan.tasks.iter().filter(|_| latest).try_for_each(|task| self.save_task_status(task))?;
@@ -189,8 +188,8 @@ impl Tables<'_> {
     pub fn plans_like(&self, workspace: &Path, prefix: &str) -> Result<Vec<PlanId>> {
         let found = self.rows(
             "SELECT id, workspace = ?1 FROM plans
-             WHERE ?2 <> '' AND (instr(id, lower(?2)) = 1 OR (workspace = ?1 AND title = ?2 COLLATE NOCASE))",
-            params![text(workspace), prefix],
+             WHERE ?3 <> '' AND (instr(id, ?2) = 1 OR (workspace = ?1 AND name_key(title) = ?3))",
+            params![text(workspace), prefix.to_lowercase(), name_key(prefix)],
             |row| Ok((row.get::<_, PlanId>(0)?, row.get::<_, bool>(1)?)),
         )?;
         let any_here = found.iter().any(|(_, here)| *here);
@@ -198,7 +197,7 @@ impl Tables<'_> {
     }
 
     /// Newest first.
-    pub fn plan_summaries(&self, workspace: &Path, search: &str, limit: u32) -> Result<Vec<PlanSummary>> {
+    pub fn plan_summaries(&self, workspace: &Path, search: &str) -> Result<Vec<PlanSummary>> {
         self.rows(
             r#"SELECT id, name, title, status, revision, updated_at,
                    (SELECT count(*) FROM plan_tasks WHERE plan_id = plans.id) AS tasks,
@@ -206,11 +205,11 @@ impl Tables<'_> {
                     WHERE plan_id = plans.id AND t.status IN ('"Completed"', '"Skipped"')) AS done,
                    (SELECT count(*) FROM plan_tasks AS t WHERE plan_id = plans.id AND t.status = '"Failed"') AS failed
                FROM plans
-               WHERE workspace = ?1 AND (?2 = '' OR instr(lower(name || ' ' || user_request || ' ' || status), lower(?2))
+               WHERE workspace = ?1 AND (?2 = '' OR instr(lowercase(name || ' ' || user_request || ' ' || status), ?2)
                    OR EXISTS (SELECT 1 FROM plan_revisions AS saved WHERE plan_id = plans.id
-                       AND saved.revision = plans.revision AND instr(lower(markdown), lower(?2))))
-               ORDER BY updated_at DESC LIMIT ?3"#,
-            params![text(workspace), search, limit],
+                       AND saved.revision = plans.revision AND instr(lowercase(markdown), ?2)))
+               ORDER BY updated_at DESC"#,
+            params![text(workspace), search.to_lowercase()],
             |row| {
                 Ok(PlanSummary {
                     id: row.get("id")?,

@@ -89,8 +89,8 @@ impl Tables<'_> {
     pub fn sessions_named(&self, workspace: &Path, name: &str) -> Result<Vec<SessionRecord>> {
         self.rows(
             "SELECT * FROM sessions
-             WHERE ?2 <> '' AND (instr(id, lower(?2)) = 1 OR (workspace = ?1 AND title = ?2 COLLATE NOCASE))",
-            params![text(workspace), name],
+             WHERE ?2 <> '' AND (instr(id, ?2) = 1 OR (workspace = ?1 AND lowercase(title) = ?2))",
+            params![text(workspace), name.to_lowercase()],
             record,
         )
     }
@@ -98,7 +98,7 @@ impl Tables<'_> {
     pub fn sessions(&self, workspace: &Path, search: &str) -> Result<Vec<SessionSummary>> {
         self.rows(
             "SELECT *, (SELECT count(*) FROM messages WHERE session_id = sessions.id) AS messages FROM sessions
-             WHERE workspace = ?1 AND (?2 = '' OR instr(lower(title), ?2)
+             WHERE workspace = ?1 AND (?2 = '' OR instr(lowercase(title), ?2)
                  OR EXISTS (SELECT 1 FROM messages WHERE session_id = sessions.id AND instr(words, ?2)))
              ORDER BY updated_at DESC",
             params![text(workspace), search.to_lowercase()],
@@ -119,14 +119,23 @@ impl Tables<'_> {
         self.execute("DELETE FROM sessions WHERE id = ?", [id])
     }
 
-    /// Saves `fork` with a copy of the messages of `original`.
+    /// Saves `fork` with a copy of the messages and the summary of `original`.
     pub fn fork_session(&self, original: SessionId, fork: &SessionRecord) -> Result<()> {
         self.save_session(fork)?;
         self.execute(
             "INSERT INTO messages (session_id, words, body)
              SELECT ?, words, body FROM messages WHERE session_id = ? ORDER BY id",
             [fork.id, original],
-        )
+        )?;
+        let Some((summary, from)) = self.summary(original)? else { return Ok(()) };
+        // The copies have ids of their own, so the summary's end is found by counting.
+        let last_summarised = self.row(
+            "SELECT max(id) FROM (SELECT id FROM messages WHERE session_id = ?1 ORDER BY id
+                 LIMIT (SELECT count(*) FROM messages WHERE session_id = ?2 AND id < ?3))",
+            params![fork.id, original, from],
+            |row| row.get::<_, Option<i64>>(0),
+        )?;
+        self.save_summary(fork.id, &summary, last_summarised.flatten().map_or(0, |id| id + 1))
     }
 
     pub fn add_message(&self, session: SessionId, message: &Message) -> Result<i64> {
