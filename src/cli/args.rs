@@ -175,7 +175,7 @@ pub enum PlanCommand {
     Undo(PlanOrTask),
     /// Reverse the last undo
     Redo(PlanOrTask),
-    /// Merge a rehearsal into the files
+    /// Merge a rehearsal into the files, and run its checks there
     Apply(PlanName),
     /// Forget a rehearsal
     Drop(PlanName),

@@ -9,6 +9,7 @@ mod one_shot;
 mod output;
 mod patient;
 mod plan;
+mod plan_run;
 mod progress;
 mod render;
 

@@ -76,7 +76,7 @@ pub fn run(cli: &Cli, options: engine::Options, piped: Option<String>) -> anyhow
 
 pub fn start(options: engine::Options, json: bool, live: bool) -> io::Result<Driver> {
     let options = engine::Options { attended: !json && ask::possible(), one_shot: true, ..options };
-    Driver::start(options, if json { Show::Json } else { Show::Progress(Box::new(Progress::new(live, false))) })
+    Driver::start(options, if json { Show::Json } else { Show::Progress(Box::new(Progress::new(live))) })
 }
 
 /// The plan if the turn wrote one, or else the answer.

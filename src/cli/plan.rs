@@ -11,25 +11,23 @@ use anyhow::{Context, bail};
 
 use super::{
     WrongUsage,
-    args::{Global, PlanCommand, PlanName, PlanOrTask, RunArgs},
-    ask,
-    driver::{Driver, Show},
+    args::{Global, PlanCommand, PlanName, PlanOrTask},
+    driver::Driver,
     one_shot, output,
     patient::Patient,
-    progress::Progress,
-    render,
+    plan_run, render,
 };
 use crate::{
     engine::Options,
     plan::{self, PlanDocument},
-    protocol::{Answer, Command, Outcome, PlanRef, PlanView, Query, RunOptions, Scope, TaskComment, TaskId},
+    protocol::{Answer, Command, Outcome, PlanView, Query, Scope, TaskComment, TaskId},
     safety::launcher,
 };
 
 pub fn run(command: &PlanCommand, global: &Global, options: Options) -> anyhow::Result<Outcome> {
     let json = global.json;
     let scope = |target: &PlanOrTask| Scope::Plan { plan: target.plan.reference(), task: target.task };
-    let ask = |query| look(options.clone(), query, None, json);
+    let ask = |query| look(options.clone(), query, json);
     let order = |command| carry_out(options.clone(), command, json);
     let change =
         |name, command: &dyn Fn(&PlanView) -> anyhow::Result<Command>| amend(options.clone(), name, command, json);
@@ -45,10 +43,10 @@ pub fn run(command: &PlanCommand, global: &Global, options: Options) -> anyhow::
             ask(Query::RevisionDiff { plan: plan.reference(), from: *from, to: *to })
         }
         PlanCommand::Templates => ask(Query::Templates),
-        PlanCommand::Diff(target) => look(options, Query::Changes(target.plan.reference()), target.task, json),
+        PlanCommand::Diff(target) => diff(options, target, json),
 
         PlanCommand::Import { file } => import(options, file, json),
-        PlanCommand::Run(arguments) => run_plan(options, arguments, global),
+        PlanCommand::Run(arguments) => plan_run::run(options, arguments, global),
         PlanCommand::Undo(target) => order(Command::Undo { scope: scope(target), preview: false }),
         PlanCommand::Redo(target) => order(Command::Redo { scope: scope(target) }),
         PlanCommand::Apply(plan) => order(Command::ApplyRehearsal(plan.reference())),
@@ -82,15 +80,10 @@ pub fn run(command: &PlanCommand, global: &Global, options: Options) -> anyhow::
     }
 }
 
-/// Prints the answer to a query. `task` narrows a diff.
-fn look(options: Options, query: Query, task: Option<u32>, json: bool) -> anyhow::Result<Outcome> {
+/// Prints the answer to a query.
+fn look(options: Options, query: Query, json: bool) -> anyhow::Result<Outcome> {
     let mut driver = Driver::quiet(options)?;
     match driver.query(query) {
-        Some(Answer::Changes { combined, tasks }) => {
-            let of_task = |order| tasks.into_iter().find(|changes| changes.order == order).map(|changes| changes.files);
-            let files = task.map_or(Some(combined), of_task).unwrap_or_default();
-            if json { output::json(&files) } else { output::document(&render::patch(&files)) }?;
-        }
         Some(answer) if json => print_json(&answer)?,
         Some(Answer::Text(text)) => output::document(&text)?,
         Some(Answer::Plan(view)) => output::text(&render::plan(&view))?,
@@ -102,6 +95,21 @@ fn look(options: Options, query: Query, task: Option<u32>, json: bool) -> anyhow
             output::text(&render::table(["NAME", "FOR"], rows, ""))?;
         }
         _ => {}
+    }
+    Ok(driver.finish().outcome)
+}
+
+fn diff(options: Options, target: &PlanOrTask, json: bool) -> anyhow::Result<Outcome> {
+    let (mut driver, plan) = (Driver::quiet(options)?, target.plan.reference());
+    if let Some(order) = target.task
+        && let Some(Answer::Plan(view)) = driver.query(Query::Plan(plan.clone()))
+    {
+        task_id(&view.plan, order)?;
+    }
+    if let Some(Answer::Changes { combined, tasks }) = driver.query(Query::Changes(plan)) {
+        let of_task = |order| tasks.into_iter().find(|changes| changes.order == order).map(|changes| changes.files);
+        let files = target.task.map_or(Some(combined), of_task).unwrap_or_default();
+        if json { output::json(&files) } else { output::document(&render::patch(&files)) }?;
     }
     Ok(driver.finish().outcome)
 }
@@ -127,6 +135,9 @@ fn carry_out(options: Options, command: Command, json: bool) -> anyhow::Result<O
         Some(report) if json => output::json(report)?,
         Some(report) => output::text(&render::undone(report))?,
         None => {}
+    }
+    if !ended.answer.is_empty() {
+        output::progress(&format!("{}\n", ended.answer));
     }
     Ok(ended.outcome)
 }
@@ -201,48 +212,4 @@ fn edit(view: &PlanView) -> anyhow::Result<String> {
         bail!("{editor} failed; set $EDITOR, or edit {} yourself", mirror.display());
     }
     read_plan(File::open(mirror)?)
-}
-
-fn run_plan(options: Options, arguments: &RunArgs, global: &Global) -> anyhow::Result<Outcome> {
-    if global.plan_mode {
-        return Err(WrongUsage("Plan mode changes nothing, so no plan runs in it; leave out --plan-mode".into()).into());
-    }
-    let run = RunOptions {
-        permissions: global.permissions,
-        fresh_context: arguments.clear,
-        step: arguments.step,
-        jobs: arguments.jobs.map(usize::from),
-        rehearse: arguments.rehearse,
-        allow_stale: arguments.allow_stale,
-        on_drift: Some(arguments.on_drift),
-        model: None,
-        instructions: arguments.instructions.clone(),
-    };
-    let side_by_side = arguments.jobs.is_some_and(|jobs| jobs > 1);
-    let show = if global.json { Show::Json } else { Show::Progress(Box::new(Progress::new(false, side_by_side))) };
-    let attended = arguments.step || (!global.json && ask::possible());
-    let mut driver = Driver::start(Options { attended, one_shot: true, ..options }, show)?;
-    let plan: PlanRef = arguments.plan.reference();
-    driver.send(Command::RunPlan { plan, revision: arguments.revision, options: run });
-    let ended = driver.finish();
-    if let Some(view) = ended.plan.filter(|_| !global.json && !ended.answer.is_empty()) {
-        output::progress("\n");
-        let name = &view.plan.name;
-        let (tasks, next) = match ended.outcome {
-            _ if view.rehearsed => {
-                (String::new(), "Review it with `plan diff` and `plan report`, then `plan apply` or `plan drop`")
-            }
-            Outcome::Done => (
-                view.plan.tasks.iter().map(render::task_line).collect(),
-                "Next: `plan diff`, `plan report`, `plan commit` or `plan undo`",
-            ),
-            _ => (
-                view.plan.tasks.iter().map(render::task_line).collect(),
-                "Next: `plan run` again, `plan revise`, `plan skip` or `plan undo`",
-            ),
-        };
-        output::text(&format!("{tasks}{}\n", ended.answer))?;
-        output::progress(&format!("{next}, with the name {name}.\n"));
-    }
-    Ok(ended.outcome)
 }

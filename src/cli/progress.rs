@@ -28,13 +28,14 @@ pub struct Progress {
     /// Each task's number and status.
     tasks: HashMap<TaskId, (u32, TaskStatus)>,
     total: usize,
-    side_by_side: bool,
+    /// How many tasks are in progress.
+    running: usize,
     bar: Option<(String, ProgressBar)>,
 }
 
 impl Progress {
-    pub fn new(live: bool, side_by_side: bool) -> Self {
-        Self { live, side_by_side, ..Self::default() }
+    pub fn new(live: bool) -> Self {
+        Self { live, ..Self::default() }
     }
 
     pub fn show(&mut self, event: &Event) -> io::Result<()> {
@@ -44,7 +45,7 @@ impl Progress {
                 self.mid_line = !text.ends_with('\n');
                 output::text(text)?;
             }
-            EventKind::ReasoningDelta { text } if own && !self.side_by_side => {
+            EventKind::ReasoningDelta { text } if own && self.running <= 1 => {
                 self.mid_line = !text.ends_with('\n');
                 output::progress(text);
             }
@@ -82,11 +83,14 @@ impl Progress {
             EventKind::Plan { view: Some(view) } => self.total = view.plan.tasks.len(),
             EventKind::TaskChanged { state, .. } => {
                 let known = self.tasks.insert(state.id, (state.order, state.status.clone()));
-                if known.is_some_and(|(_, status)| status == state.status) {
+                let before = known.map(|(_, status)| status);
+                if before.as_ref() == Some(&state.status) {
                     return Ok(());
                 }
+                self.running -= usize::from(before == Some(TaskStatus::InProgress));
                 self.end_line();
                 if state.status == TaskStatus::InProgress {
+                    self.running += 1;
                     output::progress(&format!("\n▸ Task {} of {}: {}\n", state.order, self.total, state.title));
                 } else {
                     output::progress(&render::task_line(state));
@@ -135,7 +139,7 @@ impl Progress {
     /// A task's lines are indented; among several running tasks they carry its number.
     fn line(&mut self, event: &Event, text: &str) {
         let lead = match event.task.and_then(|task| self.tasks.get(&task)) {
-            Some((order, TaskStatus::InProgress)) if self.side_by_side => format!("  [{order}] "),
+            Some((order, TaskStatus::InProgress)) if self.running > 1 => format!("  [{order}] "),
             Some((_, TaskStatus::InProgress)) => "  ".into(),
             _ => String::new(),
         };

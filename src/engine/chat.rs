@@ -4,22 +4,20 @@ use super::{
     changes,
     error::Result,
     plans::{self, digest},
-    prompts, text,
+    prompts,
     turn::{self, Conversation, Turn, input},
 };
 use crate::{
     plan::{self, PlanStatus},
-    protocol::{AppMode, Message, Part},
+    protocol::{AppMode, Message, Part, text},
 };
-
-const TITLE_LENGTH: usize = 60;
 
 pub async fn submit(turn: Turn, text: String) -> Result<String> {
     if let Some(command) = input::ShellLine::read(&text) {
         let (output, note) = command.run(&turn).await;
         turn.check_interrupt()?;
         if let Some(note) = note {
-            name_session(&turn, &text);
+            turn.session.name_after(&text);
             turn.session.conversation.lock().await.push(&turn, Message::user(vec![note]))?;
         }
         return Ok(output);
@@ -48,7 +46,7 @@ pub async fn compact(turn: Turn, focus: Option<String>) -> Result<()> {
 /// Sends a message, and lets the model work until it has answered. `request` is what the user asked, in their words.
 pub async fn send(turn: &Turn, request: &str, parts: Vec<Part>) -> Result<String> {
     let (session, turn) = (&turn.session, &turn.asking(request));
-    name_session(turn, request);
+    session.name_after(request);
     if session.project.options.attended {
         turn.site.warm();
     }
@@ -67,12 +65,6 @@ pub async fn send(turn: &Turn, request: &str, parts: Vec<Part>) -> Result<String
         plans::propose(turn, &mut conversation, plan::parse(&answer)?, true).await?;
     }
     Ok(answer)
-}
-
-fn name_session(turn: &Turn, request: &str) {
-    if turn.session.state().record.title.is_empty() {
-        turn.session.update(|state| state.record.title = text::headline(request, TITLE_LENGTH));
-    }
 }
 
 /// What the model should know before it reads the message: a plan that it has not seen, or how past plans went.

@@ -1,32 +1,66 @@
-//! What each command does.
+//! What each command does, and when.
 
 use std::sync::Arc;
 
 use super::{
     actor::{Actor, WorkKind},
-    changes, chat,
-    error::{EngineError, Result},
+    changes, chat, configure,
+    error::Result,
     plans::{self, review},
     queries, runner,
     session::Session,
-    setup::Setup,
-    turn::Turn,
 };
-use crate::{
-    config::{self, Settings},
-    protocol::{AppMode, Command, EventKind, Question},
-};
+use crate::protocol::{AppMode, Command, EventKind, SessionId};
+
+/// What a command does about the work in hand.
+enum Timing {
+    AtOnce,
+    Afterwards,
+    /// It leaves the session or drops its plan, so it ends what was being done with that.
+    Instead,
+}
+
+fn timing(command: &Command, busy: WorkKind, open: SessionId) -> Timing {
+    use Command::*;
+    match command {
+        ClearQueue | Interrupt | Answer { .. } | RenameSession(..) | Query(_) | Finish => Timing::AtOnce,
+        SetMode(_) | SetPermissions(_) | SetModel(_) | SetEffort(_) => Timing::AtOnce,
+        DeleteSession(id) if *id != open => Timing::AtOnce,
+        Submit(_) if busy != WorkKind::Chore => Timing::AtOnce,
+        ReloadSettings if busy == WorkKind::Run => Timing::AtOnce,
+        OpenSession(_) | ForkSession(_) | DeleteSession(_) | CancelPlan if busy != WorkKind::Chore => Timing::Instead,
+        _ => Timing::Afterwards,
+    }
+}
 
 impl Actor {
-    /// Carries out the commands that need not wait for the work in hand, and passes on the rest.
     pub(super) fn dispatch(&mut self, command: Command) -> Result<()> {
         let session = self.sessions.current();
-        let busy = self.busy_with();
+        match self.busy_with().map_or(Timing::AtOnce, |busy| timing(&command, busy, session.id)) {
+            Timing::AtOnce => self.carry_out(session, command),
+            Timing::Afterwards => self.postpone(command),
+            Timing::Instead => {
+                self.interrupt();
+                self.postpone(command)
+            }
+        }
+    }
+
+    fn carry_out(&mut self, session: Arc<Session>, command: Command) -> Result<()> {
+        use WorkKind::{Chore, Run, Turn};
+        let sessions = self.sessions.clone();
         match command {
-            Command::Submit(text) if matches!(busy, Some(WorkKind::Turn | WorkKind::Run)) => session.enqueue(text),
+            Command::Submit(text) if self.busy_with().is_some() => session.enqueue(text),
+            Command::Submit(text) => self.begin(Turn, |turn| chat::submit(turn, text)),
+            Command::SubmitWith { text, attachments } => {
+                self.begin(Turn, |turn| chat::submit_with(turn, text, attachments))
+            }
             Command::ClearQueue => session.clear_queue(),
             Command::Interrupt => self.interrupt(),
             Command::Answer { id, replies } => session.project.questions.answer(id, replies),
+            Command::Compact(focus) => self.begin(Turn, |turn| chat::compact(turn, focus)),
+            Command::Init => self.begin(Turn, chat::init),
+
             Command::SetMode(mode) => {
                 if mode == AppMode::Plan {
                     self.stop_running();
@@ -37,58 +71,21 @@ impl Actor {
                 Some(run) => run.permissions = level,
                 None => state.choices.permissions = level,
             }),
-            Command::SetModel(choice) => {
-                let name = Some(choice.name());
-                session.update(|state| match &mut state.run {
-                    Some(run) => run.model = name,
-                    None => state.choices.model = name,
-                });
-            }
-            Command::SetEffort(effort) => session.update(|state| state.choices.effort = effort),
-            Command::RenameSession(id, title) => self.sessions.rename(id, title)?,
-            Command::DeleteSession(id) if id != session.id => self.sessions.delete(id)?,
-            Command::Query(query) => self.errand(async move {
-                let answer = queries::answer(&session, query).await?;
-                session.events.emit(EventKind::Answer { answer });
-                Ok(())
+            Command::SetModel(choice) => session.update(|state| match &mut state.run {
+                Some(run) => run.model = Some(choice.name()),
+                None => state.choices.model = Some(choice.name()),
             }),
-            Command::Finish => self.finishing = true,
-            // Leaving the session or dropping its plan ends what was being done with it.
-            Command::OpenSession(_) | Command::ForkSession(_) | Command::DeleteSession(_) | Command::CancelPlan
-                if matches!(busy, Some(WorkKind::Turn | WorkKind::Run)) =>
-            {
-                self.interrupt();
-                self.postpone(command)?;
-            }
-            Command::ReloadSettings if busy == Some(WorkKind::Run) => {
-                session.events.info("The running plan keeps the settings that it began with.");
-                reload(&session)?;
-            }
-            command if busy.is_some() => self.postpone(command)?,
-            command => self.dispatch_when_idle(&session, command)?,
-        }
-        Ok(())
-    }
-
-    fn dispatch_when_idle(&mut self, session: &Arc<Session>, command: Command) -> Result<()> {
-        use WorkKind::{Chore, Run, Turn};
-        let sessions = self.sessions.clone();
-        match command {
-            Command::Submit(text) => self.begin(Turn, |turn| chat::submit(turn, text)),
-            Command::SubmitWith { text, attachments } => {
-                self.begin(Turn, |turn| chat::submit_with(turn, text, attachments))
-            }
-            Command::Compact(focus) => self.begin(Turn, |turn| chat::compact(turn, focus)),
-            Command::Init => self.begin(Turn, chat::init),
-            Command::SetUp => self.begin(Chore, set_up),
-            Command::ReloadSettings => reload(session)?,
+            Command::SetEffort(effort) => session.update(|state| state.choices.effort = effort),
+            Command::SetUp => self.begin(Chore, configure::set_up),
+            Command::ReloadSettings => configure::reload(&session)?,
 
             Command::OpenSession(start) => drop(sessions.open(&start)?),
+            Command::RenameSession(id, title) => sessions.rename(id, title)?,
             Command::ForkSession(id) => sessions.fork(id)?,
             Command::DeleteSession(id) => sessions.delete(id)?,
 
             Command::OpenPlan(plan) => drop(plans::open(&sessions, &plan)?),
-            Command::ImportPlan { text, file_name } => review::import(session, &text, file_name.as_deref())?,
+            Command::ImportPlan { text, file_name } => review::import(&session, &text, file_name.as_deref())?,
             Command::PlanFromTemplate { template, request } => {
                 self.begin(Turn, |turn| review::from_template(turn, template, request));
             }
@@ -99,20 +96,25 @@ impl Actor {
                 self.begin(Turn, |turn| review::reject(turn, feedback, comments))
             }
             Command::BreakDown(task) => self.begin(Turn, |turn| review::break_down(turn, task)),
-            Command::EditPlan(edit) => review::edit(session, &edit)?,
-            Command::ReplacePlan(text) => review::replace(session, &text)?,
-            Command::RestoreRevision(revision) => review::restore(session, revision)?,
-            Command::CancelPlan => review::cancel(session)?,
-            Command::SkipTask(task) => review::skip(session, task)?,
-            Command::RetryTask(task) => review::retry(session, task)?,
+            Command::EditPlan(edit) => review::edit(&session, &edit)?,
+            Command::ReplacePlan(text) => review::replace(&session, &text)?,
+            Command::RestoreRevision(revision) => review::restore(&session, revision)?,
+            Command::CancelPlan => review::cancel(&session)?,
+            Command::SkipTask(task) => review::skip(&session, task)?,
+            Command::RetryTask(task) => review::retry(&session, task)?,
 
             Command::Undo { scope, preview } => self.begin(Chore, |turn| changes::undo(turn, scope, preview)),
             Command::Redo { scope } => self.begin(Chore, |turn| changes::redo(turn, scope)),
-            Command::ApplyRehearsal(plan) => self.begin(Chore, |turn| changes::apply_rehearsal(turn, plan)),
-            Command::DropRehearsal(plan) => changes::drop_rehearsal(session, &plan)?,
+            Command::ApplyRehearsal(plan) => self.begin(Run, |turn| runner::apply_rehearsal(turn, plan)),
+            Command::DropRehearsal(plan) => changes::drop_rehearsal(&session, &plan)?,
             Command::CommitPlan { plan, per_task } => self.begin(Chore, |turn| changes::commit(turn, plan, per_task)),
 
-            other => return Err(EngineError::Failed(format!("the engine has no use for {other:?}"))),
+            Command::Query(query) => self.errand(async move {
+                let answer = queries::answer(&session, query).await?;
+                session.events.emit(EventKind::Answer { answer });
+                Ok(())
+            }),
+            Command::Finish => self.finishing = true,
         }
         Ok(())
     }
@@ -121,41 +123,9 @@ impl Actor {
     pub(super) fn greet(&mut self) {
         let session = self.sessions.current();
         if session.setup().untrusted.is_some() {
-            self.begin(WorkKind::Chore, ask_for_trust);
+            self.begin(WorkKind::Chore, configure::ask_for_trust);
         } else {
             session.setup().servers(&session.project, &session.events);
         }
     }
-}
-
-async fn ask_for_trust(turn: Turn) -> Result<()> {
-    let (session, project) = (&turn.session, &turn.session.project);
-    let Some(untrusted) = &turn.kit.setup.untrusted else { return Ok(()) };
-    if turn.choose(Question::trust(&untrusted.text)).await == Some(Question::TRUSTED) {
-        config::trust(&project.options.home, project.workspace(), untrusted)?;
-        session.replace_setup(Setup::new(project, Setup::read_config(project)?));
-    }
-    session.setup().servers(project, &session.events);
-    Ok(())
-}
-
-async fn set_up(turn: Turn) -> Result<()> {
-    let model = turn.unless_interrupted(turn.kit.setup.models.set_up(&turn)).await??;
-    turn.session.update(|state| (state.choices.model, state.known_model) = (None, Some((None, model.info()))));
-    Ok(())
-}
-
-/// A change of looks or keys keeps the servers, the local model and the answers given for this session.
-fn reload(session: &Session) -> Result<()> {
-    let (config, old) = (Setup::read_config(&session.project)?, session.setup());
-    if (Settings { ui: old.settings.ui.clone(), keys: old.settings.keys.clone(), ..config.settings.clone() })
-        != *old.settings
-    {
-        // Plan mode could not end the processes of a launcher that has been replaced.
-        if session.state().run.is_none() {
-            old.launcher.end_writers();
-        }
-        session.replace_setup(Setup::new(&session.project, config));
-    }
-    Ok(())
 }

@@ -8,7 +8,7 @@ use super::{
 };
 use crate::{
     plan::{PlanDocument, PlanTask},
-    protocol::AppMode,
+    protocol::{AppMode, text},
 };
 
 pub const SUMMARY: &str = include_str!("prompts/summary.md");
@@ -24,6 +24,9 @@ pub fn system(turn: &Turn, mode: AppMode, window: u64) -> String {
         std::env::consts::OS,
         turn.kit.setup.today
     );
+    if let Some(folder) = turn.kit.setup.python {
+        prompt += &format!("The project's Python is `{folder}/bin/python`, which is not on PATH.\n\n");
+    }
     let instructions = turn.kit.setup.library.instructions.trim();
     if !instructions.is_empty() {
         prompt += &format!("{instructions}\n\n");
@@ -70,7 +73,7 @@ fn plan_within(plan: &PlanDocument, window: u64) -> String {
     for task in &plan.tasks {
         let _ = writeln!(outline, "{}. {}", task.order, task.title);
     }
-    super::text::clip(&outline, room).into_owned()
+    text::clip(&outline, room).into_owned()
 }
 
 /// Hands the model one task.

@@ -13,10 +13,12 @@ use super::{
 };
 use crate::{
     llm::ModelInfo,
-    protocol::{Activity, AppMode, Effort, EventKind, Permissions, PlanId, SessionId, SessionState},
+    protocol::{Activity, AppMode, Effort, EventKind, Permissions, PlanId, SessionId, SessionState, text},
     store::{SessionRecord, Tables},
     tools::Seen,
 };
+
+const TITLE_LENGTH: usize = 60;
 
 pub struct Session {
     pub id: SessionId,
@@ -166,6 +168,13 @@ impl Session {
         })?;
         self.state().saved = true;
         Ok(value)
+    }
+
+    /// Gives it a title, unless it has one.
+    pub fn name_after(&self, subject: &str) {
+        if self.state().record.title.is_empty() {
+            self.update(|state| state.record.title = text::headline(subject, TITLE_LENGTH));
+        }
     }
 
     pub fn set_mode(&self, mode: AppMode) -> Result<()> {

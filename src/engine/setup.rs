@@ -1,6 +1,9 @@
 //! The services that the settings decide. They are built anew when the settings change.
 
-use std::sync::{Arc, OnceLock};
+use std::{
+    path::Path,
+    sync::{Arc, OnceLock},
+};
 
 use super::{error::Result, events::Emitter, project::Project};
 use crate::{
@@ -29,6 +32,8 @@ pub struct Setup {
     pub sandboxed: bool,
     /// Fixed here, so that midnight does not change the prompt.
     pub today: chrono::NaiveDate,
+    /// The folder of the project's Python environment, if it has one that the user has not activated.
+    pub python: Option<&'static str>,
     servers: Vec<McpServer>,
     started: OnceLock<Servers>,
 }
@@ -50,6 +55,7 @@ impl Setup {
             hooks: Arc::new(Hooks::new(settings.hooks.clone(), launcher.clone())),
             sandboxed: sandbox::available(home, project.workspace()),
             today: chrono::Local::now().date_naive(),
+            python: inactive_python(project.workspace()),
             servers: [config.mcp_servers, project.options.extra_mcp_servers.clone()].concat(),
             started: OnceLock::new(),
             launcher,
@@ -78,6 +84,11 @@ impl Setup {
             )
         })
     }
+}
+
+fn inactive_python(workspace: &Path) -> Option<&'static str> {
+    let found = [".venv", "venv"].into_iter().find(|folder| workspace.join(folder).join("pyvenv.cfg").exists());
+    found.filter(|_| std::env::var_os("VIRTUAL_ENV").is_none())
 }
 
 /// What one session calls tools with. Its gate holds the answers given "for this session".

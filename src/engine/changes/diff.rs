@@ -11,13 +11,14 @@ use crate::{
     plan::{self, FileScope, PlanDocument},
     protocol::{FileDiff, TaskChanges, TaskId},
     store::{Place, Step, StepKind},
-    workspace::{ChangeSet, FileChange},
+    workspace::{ChangeSet, FileChange, SnapshotError},
 };
 
 /// The steps that hold the plan's work. Of what checks wrote, that is only what they did to files that the plan edits
 /// or declares, as a formatter or a lock file does.
 pub fn deliverable(plan: &PlanDocument, steps: Vec<Step>) -> Vec<Step> {
-    let declared = declared(plan);
+    let scope = declared_files(plan);
+    let declared = |path: &str| !scope.is_unlimited() && scope.allows(path);
     let by_tools = steps.iter().filter(|step| step.kind == StepKind::Tool).flat_map(|step| &step.changes.files);
     let edited: HashSet<PathBuf> = by_tools.map(|change| change.path.clone()).collect();
     let counts = |change: &FileChange| {
@@ -32,12 +33,12 @@ pub fn deliverable(plan: &PlanDocument, steps: Vec<Step>) -> Vec<Step> {
     kept.filter(|step| !step.changes.is_empty()).collect()
 }
 
-fn declared(plan: &PlanDocument) -> impl Fn(&str) -> bool + use<> {
-    let scope = FileScope::new(&plan.tasks.iter().flat_map(|task| task.files.clone()).collect::<Vec<_>>());
-    move |path| !scope.is_unlimited() && scope.allows(path)
+/// The files of all of the plan's tasks.
+pub fn declared_files(plan: &PlanDocument) -> FileScope {
+    FileScope::new(&plan.tasks.iter().flat_map(|task| task.files.clone()).collect::<Vec<_>>())
 }
 
-/// The same, less the caches and ignored files that the plan does not name: what people review and commit.
+/// The [`deliverable`] steps, less the caches and ignored files that the plan does not name: what people review and commit.
 pub fn reviewable(plan: &PlanDocument, steps: Vec<Step>) -> Vec<Step> {
     let named: HashSet<&str> = plan.tasks.iter().flat_map(|task| &task.files).map(String::as_str).collect();
     let shown = |change: &FileChange| {
@@ -70,7 +71,7 @@ pub async fn of_plan(project: &Project, plan: &PlanDocument) -> Result<(Vec<File
         let each = tasks
             .into_iter()
             .map(|(order, title, sets)| Ok(TaskChanges { order, title, files: snapshots.diff(&sets)? }));
-        Ok((snapshots.diff(&all)?, each.collect::<Result<_, crate::workspace::SnapshotError>>()?))
+        Ok((snapshots.diff(&all)?, each.collect::<Result<_, SnapshotError>>()?))
     })
     .await
 }

@@ -2,6 +2,7 @@
 
 mod commit;
 mod diff;
+mod git;
 mod merge;
 mod recorder;
 mod recovery;
@@ -9,12 +10,13 @@ mod rehearsal;
 mod site;
 mod undo;
 
-pub use commit::{commit, in_repository};
-pub use diff::{deliverable, file_names, of_plan};
+pub use commit::commit;
+pub use diff::{declared_files, deliverable, file_names, of_plan};
+pub use git::in_repository;
 pub use merge::{merge, relocate, write};
 pub use recorder::Recorder;
 pub use recovery::{lock_workspace, settled, trim};
-pub use rehearsal::{apply_rehearsal, drop_rehearsal};
+pub use rehearsal::{drop_rehearsal, merge_rehearsal};
 pub use site::Site;
 pub use undo::{redo, undo};
 

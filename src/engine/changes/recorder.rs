@@ -38,7 +38,7 @@ impl Recorder {
         turn.site.forget_check();
         let only = if let Intent::Path(path) = intent { Some(path) } else { None };
         let optional = only.is_none() && turn.assignment.is_none();
-        let declared = if only.is_none() { declared_files(turn) } else { Vec::new() };
+        let declared = if only.is_none() { named_files(turn) } else { Vec::new() };
         // A snapshot of the tree leaves out ignored folders, so what the task declares in one is watched by name.
         let take = move |snapshots: &Snapshots| {
             let hidden = declared.iter().filter(|file| !snapshots.watches(file));
@@ -140,7 +140,7 @@ impl Recorder {
 }
 
 /// The files that the task in hand names outright, in folders that exist.
-fn declared_files(turn: &Turn) -> Vec<PathBuf> {
+fn named_files(turn: &Turn) -> Vec<PathBuf> {
     let task = turn.assignment.as_ref().and_then(|assignment| assignment.task.as_ref());
     let named = task.iter().flat_map(|task| &task.files).filter(|file| file.contains('/') && !file.contains('*'));
     let paths = named.map(|file| turn.site.root.join(file));

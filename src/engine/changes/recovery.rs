@@ -10,11 +10,10 @@ use crate::{
         plans::stale,
         project::Project,
         session::Session,
-        text,
         turn::Turn,
     },
     plan::{FileScope, PlanDocument, PlanStatus, TaskStatus},
-    protocol::TaskRun,
+    protocol::{TaskRun, text},
     store::{Owner, Place, RunLock, StepKind},
 };
 

@@ -1,8 +1,8 @@
-//! Applies or drops what a rehearsal did in its copy.
+//! Merges or drops what a rehearsal did in its copy.
 
 use std::collections::HashSet;
 
-use super::{deliverable, lock_workspace, relocate, undo, write};
+use super::{deliverable, relocate, undo, write};
 use crate::{
     engine::{
         error::{EngineError, Result},
@@ -16,11 +16,10 @@ use crate::{
     workspace::Direction,
 };
 
-/// Merges the tasks that the rehearsal completed. Those that it did not stay as they were.
-pub async fn apply_rehearsal(turn: Turn, plan: PlanRef) -> Result<()> {
-    let _lock = lock_workspace(&turn).await?;
+/// Merges the tasks that the rehearsal completed. Those that it did not stay as they were. Only with the lock held.
+pub async fn merge_rehearsal(turn: &Turn, plan: &PlanRef) -> Result<PlanDocument> {
     let (session, project) = (&turn.session, &turn.session.project);
-    let (mut plan, mut progress) = rehearsed(session, &plan)?;
+    let (mut plan, mut progress) = rehearsed(session, plan)?;
     plans::take_mirror_edit(session, &mut plan)?;
     if progress.revision != plan.revision {
         return Err(EngineError::Failed("the plan was revised since it was rehearsed; rehearse it again".into()));
@@ -45,9 +44,9 @@ pub async fn apply_rehearsal(turn: Turn, plan: PlanRef) -> Result<()> {
     });
     let steps = deliverable(&plan, steps);
 
-    let (changes, report) = undo::prepare(&turn, &steps, Direction::Apply).await?;
+    let (changes, report) = undo::prepare(turn, &steps, Direction::Apply).await?;
     if report.conflicts.is_empty() {
-        undo::restore(&mut plan, &progress)?;
+        undo::restore_tasks(&mut plan, &progress);
         write(
             project,
             &turn.site,
@@ -65,7 +64,8 @@ pub async fn apply_rehearsal(turn: Turn, plan: PlanRef) -> Result<()> {
         .await?;
         plans::announce(session, &plan)?;
     }
-    undo::announce(&turn, report, false, "applied").await
+    undo::announce(turn, report, "applied").await?;
+    Ok(plan)
 }
 
 pub fn drop_rehearsal(session: &Session, plan: &PlanRef) -> Result<()> {

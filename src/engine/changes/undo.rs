@@ -8,11 +8,11 @@ use super::{diff::file_names, lock_workspace, merge, write};
 use crate::{
     engine::{
         error::{EngineError, Result},
-        plans, text,
+        plans,
         turn::Turn,
     },
     plan::{self, Graph, PlanDocument, PlanStatus, PlanTask, TaskStatus},
-    protocol::{EventKind, Message, Part, Scope, TaskId, UndoReport},
+    protocol::{EventKind, Message, Part, Scope, TaskId, UndoReport, text},
     store::{Owner, Place, Progress, Step, StepKind},
     workspace::{ChangeSet, Direction},
 };
@@ -47,8 +47,12 @@ pub async fn undo(turn: Turn, scope: Scope, preview: bool) -> Result<()> {
         strays.map(|file| format!("{file}: changed around a crash or beside a background job, perhaps by you")),
     );
     report.dependents = plan.as_ref().map(|plan| finished_dependents(plan, &tasks)).unwrap_or_default();
-    if preview || !report.conflicts.is_empty() {
-        return announce(&turn, report, preview, "undone").await;
+    if preview {
+        turn.events.emit(EventKind::Undone { report, preview });
+        return Ok(());
+    }
+    if !report.conflicts.is_empty() {
+        return announce(&turn, report, "undone").await;
     }
 
     if let (Some(plan), Some(progress)) = (&mut plan, &mut progress) {
@@ -73,7 +77,7 @@ pub async fn undo(turn: Turn, scope: Scope, preview: bool) -> Result<()> {
     })
     .await?;
     plan.map_or(Ok(()), |plan| plans::announce(session, &plan))?;
-    announce(&turn, report, false, "undone").await
+    announce(&turn, report, "undone").await
 }
 
 pub async fn redo(turn: Turn, scope: Scope) -> Result<()> {
@@ -96,7 +100,11 @@ pub async fn redo(turn: Turn, scope: Scope) -> Result<()> {
                 task.order
             )));
         }
-        restore(plan, progress)?;
+        restore_tasks(plan, progress);
+        let same = plan.revision == progress.revision && plan.status == PlanStatus::Approved;
+        if same && progress.status == PlanStatus::Completed && plan.tasks_done() == plan.tasks.len() {
+            plan.set_status(PlanStatus::Completed, Utc::now())?;
+        }
     }
     let (changes, report) = prepare(&turn, std::slice::from_ref(undo), Direction::Undo).await?;
     if report.conflicts.is_empty() {
@@ -111,7 +119,7 @@ pub async fn redo(turn: Turn, scope: Scope) -> Result<()> {
         .await?;
         plan.map_or(Ok(()), |plan| plans::announce(session, &plan))?;
     }
-    announce(&turn, report, false, "redone").await
+    announce(&turn, report, "redone").await
 }
 
 /// The plan and tasks that a scope names, and every step of that plan or of the session's chat.
@@ -163,18 +171,13 @@ fn progress_of(turn: &Turn, plan: &PlanDocument, tasks: &HashSet<TaskId>) -> Res
 }
 
 /// Makes `progress` true again of the tasks that the plan still has.
-pub(super) fn restore(plan: &mut PlanDocument, progress: &Progress) -> Result<()> {
+pub(super) fn restore_tasks(plan: &mut PlanDocument, progress: &Progress) {
     for was in &progress.tasks {
         if let Some(task) = plan.task_mut(was.id) {
             (task.status, task.evidence) = (was.status.clone(), was.evidence);
             (task.notes, task.completed_at) = (was.notes.clone(), was.completed_at);
         }
     }
-    let same = plan.revision == progress.revision && plan.status == PlanStatus::Approved;
-    if same && progress.status == PlanStatus::Completed && plan.tasks_done() == plan.tasks.len() {
-        plan.set_status(PlanStatus::Completed, Utc::now())?;
-    }
-    Ok(())
 }
 
 fn finished_dependents(plan: &PlanDocument, undone: &HashSet<TaskId>) -> Vec<String> {
@@ -201,13 +204,10 @@ pub(super) async fn prepare(turn: &Turn, steps: &[Step], direction: Direction) -
 }
 
 /// Tells the user, and the model, which would otherwise believe the files to be as it left them.
-pub(super) async fn announce(turn: &Turn, report: UndoReport, preview: bool, done: &str) -> Result<()> {
+pub(super) async fn announce(turn: &Turn, report: UndoReport, done: &str) -> Result<()> {
     let (conflicts, files) =
         (report.conflicts.clone(), report.files.iter().map(|file| file.path.clone()).collect::<Vec<_>>());
-    turn.events.emit(EventKind::Undone { report, preview });
-    if preview {
-        return Ok(());
-    }
+    turn.events.emit(EventKind::Undone { report, preview: false });
     if !conflicts.is_empty() {
         let conflicts = text::some_of(&conflicts);
         return Err(EngineError::Failed(format!("nothing was {done}: later changes conflict with it in {conflicts}")));

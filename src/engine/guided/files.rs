@@ -1,9 +1,9 @@
 //! Picks the files that a guided model is shown, and reads them through the gate.
 
-use std::{cmp::Reverse, collections::HashSet, io::Read, path::Path};
+use std::{cmp::Reverse, collections::HashMap, io::Read, path::Path};
 
 use crate::{
-    engine::{transcript, turn::Turn},
+    engine::{keywords::keywords, turn::Turn},
     plan,
     safety::{Access, secrets},
     tools::Host,
@@ -12,17 +12,15 @@ use crate::{
 
 const CONSIDERED: usize = 5_000;
 /// How many files are searched for the request's words, and how much of each.
-const SEARCHED: (usize, u64) = (1_000, 32 * 1024);
+const SEARCHED_FILES: usize = 1_000;
+const SEARCHED_BYTES: u64 = 32 * 1024;
 const LISTED: usize = 60;
 const SHOWN: usize = 4;
-/// A file that marks a kind of project, and the command that runs such a project's tests.
-const TEST_COMMANDS: &[(&str, &str)] = &[
-    ("Cargo.toml", "cargo test"),
-    ("go.mod", "go test ./..."),
-    ("package.json", "npm test"),
-    ("pytest.ini", "python3 -m pytest"),
-    ("conftest.py", "python3 -m pytest"),
-];
+
+// What a file scores.
+const NAMED: usize = 1_000;
+const WORD_IN_NAME: usize = 100;
+const WORD_IN_TEXT: usize = 20;
 
 pub struct Project<'a> {
     turn: &'a Turn,
@@ -65,8 +63,7 @@ impl<'a> Project<'a> {
 
     /// The list of files, and those that have most to do with `about`, within `room` bytes.
     pub async fn overview(&self, about: &str, except: Option<&str>, room: usize) -> String {
-        let (root, files, words) = (self.turn.site.root.clone(), self.files.clone(), about.to_owned());
-        let ranked = tokio::task::spawn_blocking(move || rank(&root, files, &words)).await.unwrap_or_default();
+        let ranked = self.ranked(about).await;
         let listed: Vec<_> = ranked.iter().take(LISTED).map(|(_, file)| file.as_str()).collect();
         let mut out = match listed.is_empty() {
             true => "The project has no files yet.\n".to_owned(),
@@ -86,24 +83,21 @@ impl<'a> Project<'a> {
         out
     }
 
-    /// How the project's tests are probably run.
-    pub fn test_command(&self) -> Option<&'static str> {
-        let marked = TEST_COMMANDS.iter().find(|(mark, _)| self.files.iter().any(|file| file == mark));
-        marked.map(|(_, command)| *command).or_else(|| {
-            let test = self.files.iter().find(|file| file.ends_with(".py") && name_of(file).starts_with("test"))?;
-            let start = start_of(&self.turn.site.root.join(test), SEARCHED.1).ok()?;
-            let is_found_from_root = !test.contains('/') || self.files.iter().any(|file| file == "tests/__init__.py");
-            Some(match (String::from_utf8_lossy(&start).contains("unittest"), is_found_from_root) {
-                (true, true) => "python3 -m unittest",
-                (true, false) => "python3 -m unittest discover -s tests",
-                (false, _) => "python3 -m pytest",
-            })
-        })
+    /// The files with their scores, those that have most to do with `about` first.
+    pub async fn ranked(&self, about: &str) -> Vec<(usize, String)> {
+        let (root, files, words) = (self.turn.site.root.clone(), self.files.clone(), about.to_owned());
+        tokio::task::spawn_blocking(move || rank(&root, files, &words)).await.unwrap_or_default()
+    }
+
+    /// For planwright's own eyes: it does not pass the gate.
+    pub fn start_of(&self, file: &str) -> Option<String> {
+        let bytes = start_of(&self.turn.site.root.join(file), SEARCHED_BYTES).ok()?;
+        Some(String::from_utf8_lossy(&bytes).into_owned())
     }
 }
 
 pub fn show(file: &str, text: &str) -> String {
-    format!("\n{file}:\n{}\n", transcript::fenced(text))
+    format!("\n{file}:\n{}", plan::fenced("", text))
 }
 
 pub fn name_of(file: &str) -> &str {
@@ -121,28 +115,25 @@ fn start_of(path: &Path, length: u64) -> std::io::Result<Vec<u8>> {
     Ok(bytes)
 }
 
-fn words_of(text: &str) -> impl Iterator<Item = &str> {
-    text.split(|character: char| !character.is_alphanumeric() && character != '_').filter(|word| word.len() >= 3)
-}
-
 /// The files with their scores, best first. A file scores by being named, and by holding the words of `about`: the
 /// fewer files hold a word, the more it counts.
 fn rank(root: &Path, files: Vec<String>, about: &str) -> Vec<(usize, String)> {
-    let asked: HashSet<&str> = words_of(about).collect();
-    let named = |file: &str| {
+    let asked = keywords(about);
+    let by_name = |file: &str| {
         let stem = name_of(file).split('.').next().unwrap_or_default();
-        if about.contains(file) { 1000 } else { 300 * usize::from(asked.contains(stem)) }
+        if about.contains(file) { NAMED } else { WORD_IN_NAME * keywords(stem).intersection(&asked).count() }
     };
-    let mut ranked: Vec<_> = files.into_iter().map(|file| (named(&file), file)).collect();
+    let mut ranked: Vec<_> = files.into_iter().map(|file| (by_name(&file), file)).collect();
     ranked.sort_by_key(|(score, _)| Reverse(*score));
-    let held = ranked.iter().take(SEARCHED.0).map(|(_, file)| {
-        let start = start_of(&root.join(file), SEARCHED.1).unwrap_or_default();
-        words_of(&String::from_utf8_lossy(&start)).filter_map(|word| asked.get(word).copied()).collect::<HashSet<_>>()
-    });
-    let held: Vec<_> = held.collect();
-    for word in &asked {
-        let holders: Vec<_> = (0..held.len()).filter(|&file| held[file].contains(word)).collect();
-        holders.iter().for_each(|&file| ranked[file].0 += 20 / holders.len());
+    let mut holders = HashMap::<&str, Vec<usize>>::new();
+    for (index, (_, file)) in ranked.iter().enumerate().take(SEARCHED_FILES) {
+        let start = start_of(&root.join(file), SEARCHED_BYTES).unwrap_or_default();
+        for word in keywords(&String::from_utf8_lossy(&start)).iter().filter_map(|word| asked.get(word)) {
+            holders.entry(word).or_default().push(index);
+        }
+    }
+    for files in holders.values() {
+        files.iter().for_each(|&file| ranked[file].0 += WORD_IN_TEXT / files.len());
     }
     ranked.sort_by_key(|(score, _)| Reverse(*score));
     ranked

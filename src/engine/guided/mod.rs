@@ -3,6 +3,8 @@
 //!
 //! Each question stands alone, since such models have small windows and lose their way in a long conversation.
 
+mod checks;
+mod content;
 mod files;
 mod plan;
 mod rewrite;
@@ -13,12 +15,12 @@ use serde_json::Value;
 
 use super::{
     error::Result,
-    plans, text,
+    plans::{self, digest},
     turn::{Conversation, Turn},
 };
 use crate::{
     llm::{Completion, Delta, Model, Request, Stop, estimate_tokens},
-    protocol::{AppMode, Message, Part, Role, Usage},
+    protocol::{AppMode, Message, Part, Role, Usage, text},
 };
 
 const SYSTEM: &str = include_str!("../prompts/guided.md");
@@ -106,13 +108,13 @@ impl Guided<'_> {
     }
 }
 
-/// The text and the notes of these messages.
+/// The text and the notes of these messages. Told how other plans went, a weak model would copy them.
 fn words(messages: &[Arc<Message>]) -> String {
     let texts = messages.iter().flat_map(|message| &message.parts).filter_map(|part| match part {
         Part::Text { text, .. } | Part::Note { text, .. } => Some(text.as_str()),
         _ => None,
     });
-    texts.collect::<Vec<_>>().join("\n\n")
+    texts.filter(|text| !text.starts_with(digest::HEADING)).collect::<Vec<_>>().join("\n\n")
 }
 
 fn completion(parts: Vec<Part>, usage: Usage) -> Completion {

@@ -6,17 +6,14 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::{
-    FILES, Guided, OnDelta, REQUEST, completion,
+    FILES, Guided, OnDelta, REQUEST, checks, completion,
     files::{self, Project},
 };
 use crate::{
-    engine::{
-        error::{EngineError, Result},
-        text, transcript,
-    },
+    engine::error::{EngineError, Result},
     llm::{Completion, Delta},
-    plan::PlanDocument,
-    protocol::{Part, Usage},
+    plan::{PlanDocument, code_span},
+    protocol::{Part, Usage, text},
 };
 
 /// A server that cannot force a schema may still get it right the second time.
@@ -68,18 +65,19 @@ pub async fn plan(
         }
     }
     let project = Project::read(turn).await;
+    let test_command = checks::test_command(&project, &request).await;
     let prompt = format!(
         include_str!("../prompts/guided-plan.md"),
         overview = project.overview(&request, None, guided.room(FILES)).await,
         request = request,
-        tests = project
-            .test_command()
+        tests = test_command
+            .as_ref()
             .map(|command| format!(" The project's tests run with: {command}"))
             .unwrap_or_default(),
     );
 
     let (mut usage, mut tries) = (Usage::default(), 0);
-    let draft = loop {
+    let mut draft = loop {
         // The JSON is not for people to read, but a wait for the server is.
         let mut waits = |delta: Delta<'_>| {
             if matches!(delta, Delta::Retry { .. }) {
@@ -100,6 +98,12 @@ pub async fn plan(
             }
         }
     };
+    let planned: Vec<String> =
+        draft.tasks.iter().flat_map(|task| &task.files).map(|file| locate(file, &project.files)).collect();
+    let will_exist = |file: &str| planned.iter().any(|planned| planned == file) || turn.site.root.join(file).exists();
+    for task in draft.tasks.iter_mut().filter(|task| checks::names_a_missing_script(&task.check, will_exist)) {
+        task.check = test_command.clone().unwrap_or_default();
+    }
     let markdown = render(&draft.title, &description, &tidy(draft.tasks, &project.files));
     on_delta(Delta::Text(&markdown));
     Ok(completion(vec![Part::text(markdown)], usage))
@@ -145,21 +149,15 @@ fn one_line(text: &str) -> String {
     text.split_whitespace().collect::<Vec<_>>().join(" ").replace("plan>", "plan >")
 }
 
-fn code(text: &str) -> String {
-    let ticks = "`".repeat(transcript::longest_backticks(text) + 1);
-    let pad = if text.contains('`') { " " } else { "" };
-    format!("{ticks}{pad}{text}{pad}{ticks}")
-}
-
 fn render(title: &str, description: &str, tasks: &[Task]) -> String {
     let description = one_line(description);
     let description = description.trim_start_matches(|character: char| !character.is_alphabetic());
     let mut markdown = format!("<plan>\n# {}\n\n{description}\n\n## Tasks\n", one_line(title));
     for (number, task) in (1..).zip(tasks) {
-        let files: Vec<_> = task.files.iter().map(|file| code(file)).collect();
+        let files: Vec<_> = task.files.iter().map(|file| code_span(file)).collect();
         let _ = write!(markdown, "\n### {number}. {}\n- Files: {}\n", one_line(&task.title), files.join(", "));
         if !task.check.is_empty() {
-            let _ = writeln!(markdown, "- Check: {}", code(&task.check));
+            let _ = writeln!(markdown, "- Check: {}", code_span(&task.check));
         }
     }
     markdown + "</plan>"

@@ -2,35 +2,29 @@
 
 use std::sync::Arc;
 
-use pulldown_cmark::{CodeBlockKind, Event, Parser, Tag, TagEnd};
 use serde_json::json;
 
 use super::{
     FILES, Guided, OnDelta, REQUEST, completion,
+    content::{Licence, new_content},
     files::{self, Project},
 };
 use crate::{
     engine::{
         error::{EngineError, Result},
         runner::Assignment,
-        text,
     },
-    llm::{Completion, Delta, Stop},
-    plan::TaskType,
-    protocol::{CallId, Message, Part, ToolCall, ToolStatus, Usage},
+    llm::{Completion, Delta},
+    protocol::{CallId, Message, Part, ToolCall, ToolStatus, Usage, text},
 };
 
 const MOST_FILES: usize = 8;
 /// The share of the window for a file that is to be rewritten, in per cent. The answer must hold it again.
 const TARGET: usize = 22;
-/// From this many lines on, a file that comes back at less than half its length was abridged, not edited.
-const LONG_FILE: usize = 20;
 
 /// What came of the writes, if `latest` holds their results.
 pub fn outcome(latest: &[Arc<Message>]) -> Option<Result<String>> {
-    let parts = latest.last()?.parts.iter();
-    let results: Vec<_> =
-        parts.filter_map(|part| if let Part::ToolResult(result) = part { Some(result) } else { None }).collect();
+    let results: Vec<_> = latest.last()?.results().collect();
     results.first()?;
     Some(match results.iter().find(|result| result.status != ToolStatus::Ok) {
         Some(failed) => Err(EngineError::Unfinished(format!("{} failed: {}", failed.display.title, failed.content))),
@@ -46,11 +40,11 @@ pub async fn rewrite(
     on_delta: OnDelta<'_>,
 ) -> Result<Completion> {
     let project = Project::read(guided.turn).await;
-    let job = job(assignment, said);
-    let job = text::clip(&job, guided.room(REQUEST));
+    let request = request(assignment);
+    let licence = Licence::of(assignment.task.as_ref(), &request);
+    let job = format!("{request}\n{}", news(assignment, said));
+    let job = text::clip(job.trim_end(), guided.room(REQUEST));
     let targets = targets(guided, assignment, &project, &job);
-    let may_shrink =
-        assignment.task.as_ref().is_some_and(|task| matches!(task.task_type, TaskType::Delete | TaskType::Refactor));
 
     let (mut parts, mut usage, mut problems) = (Vec::new(), Usage::default(), Vec::new());
     // The files that have been rewritten are not yet on disk, and the next must fit them.
@@ -76,7 +70,7 @@ pub async fn rewrite(
         let answer = guided.ask(Vec::new(), prompt, None, on_delta).await?;
         on_delta(Delta::Text("\n\n"));
         usage += answer.usage;
-        match new_content(&answer, &old, may_shrink) {
+        match new_content(&answer, &old, &licence) {
             Ok(None) => {}
             Ok(Some(content)) => {
                 if written.len() + content.len() < guided.room(TARGET) / 2 {
@@ -115,15 +109,20 @@ pub async fn rewrite(
 }
 
 /// The job in few words. The runner's own prompts speak of tools, which would only confuse.
-fn job(assignment: &Assignment, said: &str) -> String {
+fn request(assignment: &Assignment) -> String {
     let (plan, options) = (&assignment.run.approved, &assignment.run.options);
     let mut lines = vec![plan.description.as_str()];
     lines.extend(assignment.task.iter().flat_map(|task| [task.title.as_str(), &task.description]));
     lines.extend(options.instructions.as_deref());
-    let news = if assignment.task.is_some() { said.strip_prefix(&assignment.brief).unwrap_or(said) } else { said };
-    lines.extend(news.lines().filter(|line| !line.contains("`report_blocked`")));
     lines.retain(|line| !line.trim().is_empty());
     lines.join("\n")
+}
+
+/// What the runner has said beyond the task, such as a check's output.
+fn news(assignment: &Assignment, said: &str) -> String {
+    let news = if assignment.task.is_some() { said.strip_prefix(&assignment.brief).unwrap_or(said) } else { said };
+    let lines = news.lines().filter(|line| !line.trim().is_empty() && !line.contains("`report_blocked`"));
+    lines.collect::<Vec<_>>().join("\n")
 }
 
 /// The files to ask for: those that the task declares, and of those that its patterns allow, the ones that it names.
@@ -148,48 +147,4 @@ fn targets(guided: &Guided<'_>, assignment: &Assignment, project: &Project<'_>, 
         targets.retain(|file| !is_old_test(file));
     }
     targets
-}
-
-/// None if the model left the file as it was.
-fn new_content(answer: &Completion, old: &str, may_shrink: bool) -> Result<Option<String>, &'static str> {
-    if answer.stop != Stop::End {
-        return Err("the model's answer was cut off");
-    }
-    let blocks = code_blocks(&answer.message.text());
-    if blocks.is_empty() {
-        return Err("the model's answer has no whole code block");
-    }
-    // Models quote the old text first, and show how to run the new one after it.
-    let changed = blocks.into_iter().filter(|block| block.trim() != old.trim());
-    let similarity =
-        |block: &String| block.lines().filter(|line| !line.trim().is_empty() && old.contains(line)).count();
-    let Some(content) = changed.max_by_key(|block| (similarity(block), block.len())) else { return Ok(None) };
-    let lines = old.lines().count();
-    let is_elision = |line: &str| {
-        let lower = line.to_lowercase();
-        let says_so =
-            ["rest of", "existing code", "unchanged", "remains the same"].iter().any(|words| lower.contains(words));
-        line.contains("...") && says_so && !old.contains(line)
-    };
-    if content.lines().any(is_elision) || !may_shrink && lines >= LONG_FILE && content.lines().count() * 2 < lines {
-        return Err("the model left out part of it");
-    }
-    Ok(Some(content))
-}
-
-/// The fenced blocks that are closed.
-fn code_blocks(reply: &str) -> Vec<String> {
-    let (mut blocks, mut open) = (Vec::new(), None);
-    for (event, span) in Parser::new(reply).into_offset_iter() {
-        match (event, &mut open) {
-            (Event::Start(Tag::CodeBlock(CodeBlockKind::Fenced(_))), _) => open = Some(String::new()),
-            (Event::Text(text), Some(block)) => block.push_str(&text),
-            (Event::End(TagEnd::CodeBlock), _) => {
-                let is_closed = reply[span].trim_end().ends_with("```");
-                blocks.extend(open.take().filter(|block| is_closed && !block.trim().is_empty()));
-            }
-            _ => {}
-        }
-    }
-    blocks
 }

@@ -1,24 +1,24 @@
 //! Tells the planner, briefly, how this project's related plans went.
 
-use std::{collections::HashSet, fmt::Write};
+use std::fmt::Write;
 
 use crate::{
-    engine::{error::Result, project::Project, text},
+    engine::{error::Result, keywords::keywords, project::Project},
     plan::{PlanDocument, TaskStatus},
-    protocol::TaskRun,
+    protocol::{TaskRun, text},
 };
 
+pub const HEADING: &str = "How related plans in this project went:";
 const CONSIDERED: u32 = 200;
 const PLANS: usize = 3;
 const BYTES_A_PLAN: usize = 600;
-/// Words so common in requests that sharing one says nothing.
-const COMMON: &str = "the and for with that this from into add use make fix new plan please when should";
 
 pub fn of_related_plans(project: &Project, request: &str) -> Result<Option<String>> {
-    let wanted = words(request);
+    let wanted = keywords(request);
     let digest = project.store.read(|tables| {
         let past = tables.plans_that_ran(project.workspace(), CONSIDERED)?.into_iter();
-        let mut related: Vec<_> = past.map(|(id, about)| (words(&about).intersection(&wanted).count(), id)).collect();
+        let mut related: Vec<_> =
+            past.map(|(id, about)| (keywords(&about).intersection(&wanted).count(), id)).collect();
         related.retain(|(shared, _)| *shared > 0);
         // The sort is stable, so the newer of two equals comes first.
         related.sort_by_key(|(shared, _)| std::cmp::Reverse(*shared));
@@ -30,21 +30,7 @@ pub fn of_related_plans(project: &Project, request: &str) -> Result<Option<Strin
         }
         Ok(digest)
     })?;
-    Ok((!digest.is_empty()).then(|| format!("How related plans in this project went:\n{digest}")))
-}
-
-/// Words, and pairs of characters for scripts that are written without spaces.
-fn words(text: &str) -> HashSet<String> {
-    let mut found = HashSet::new();
-    for word in text.to_lowercase().split(|c: char| !c.is_alphanumeric()) {
-        let letters: Vec<char> = word.chars().collect();
-        if letters.iter().any(|letter| *letter >= '\u{2e80}') {
-            found.extend(letters.windows(2).map(|pair| pair.iter().collect::<String>()));
-        } else if letters.len() > 2 && !COMMON.split(' ').any(|common| common == word) {
-            found.insert(word.trim_end_matches('s').to_owned());
-        }
-    }
-    found
+    Ok((!digest.is_empty()).then(|| format!("{HEADING}\n{digest}")))
 }
 
 /// What went wrong comes first, since the end may be cut.

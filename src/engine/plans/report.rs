@@ -3,9 +3,9 @@
 use std::{fmt::Write, time::Duration};
 
 use crate::{
-    engine::{changes, error::Result, project::Project, text, transcript},
-    plan::{Evidence, PlanDocument, PlanStatus, PlanTask, TaskStatus},
-    protocol::{FileDiff, TaskRun},
+    engine::{changes, error::Result, project::Project},
+    plan::{self, Evidence, PlanDocument, PlanStatus, PlanTask, TaskStatus},
+    protocol::{FileDiff, TaskRun, text},
 };
 
 const OUTPUT_BYTES: usize = 2_000;
@@ -14,7 +14,7 @@ pub async fn render(project: &Project, mut plan: PlanDocument) -> Result<String>
     let (mut runs, rehearsal) =
         project.store.read(|tables| Ok((tables.task_runs(plan.id)?, tables.rehearsal(plan.id)?)))?;
     let (combined, changes) = changes::of_plan(project, &plan).await?;
-    let mut out = format!("# {}\n\n", if plan.title.is_empty() { &plan.name } else { &plan.title });
+    let mut out = format!("# {}\n\n", plan.heading());
     if !plan.description.is_empty() {
         out += &format!("{}\n\n", plan.description);
     }
@@ -116,7 +116,7 @@ fn details(task: &PlanTask, run: Option<&TaskRun>, changed: &[FileDiff]) -> Stri
     match (&task.status, &task.notes) {
         (TaskStatus::Blocked(reason), _) => out += &format!("- Blocked: {}\n", cell(reason)),
         (TaskStatus::Failed, Some(notes)) => {
-            out += &format!("\n{}\n", transcript::fenced(&text::clip(notes, OUTPUT_BYTES)))
+            out += &format!("\n{}", plan::fenced("", &text::clip(notes, OUTPUT_BYTES)))
         }
         _ => {}
     }
@@ -134,7 +134,5 @@ fn cell(text: &str) -> String {
 }
 
 fn code(text: &str) -> String {
-    let ticks = "`".repeat(transcript::longest_backticks(text) + 1);
-    let pad = if text.contains('`') { " " } else { "" };
-    format!("{ticks}{pad}{}{pad}{ticks}", text.replace('\n', " "))
+    plan::code_span(&text.replace('\n', " "))
 }

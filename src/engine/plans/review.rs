@@ -10,11 +10,10 @@ use crate::{
         chat,
         error::{EngineError, Result},
         session::Session,
-        text,
         turn::{Turn, input},
     },
     plan::{self, PlanDocument, PlanEdit, PlanStatus, PlanTask, TaskStatus},
-    protocol::{AppMode, Part, PlanRef, TaskComment, TaskId},
+    protocol::{AppMode, Part, PlanRef, TaskComment, TaskId, text},
 };
 
 const NOTE_BYTES: usize = 1_500;
@@ -54,7 +53,7 @@ pub fn replace(session: &Session, text: &str) -> Result<()> {
 
 pub fn restore(session: &Session, revision: u32) -> Result<()> {
     let mut plan = latest(session)?;
-    let content = plan::parse(&super::revision(&session.project, &plan, revision)?.markdown)?;
+    let content = super::revision(&session.project, &plan, revision)?.content()?;
     if !revise(session, &mut plan, content, Source::Restore)? {
         session.events.info(format!("The plan already reads as revision {revision} does."));
     }

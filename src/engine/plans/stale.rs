@@ -4,7 +4,7 @@ use std::path::{Component, Path};
 
 use crate::{
     engine::{error::Result, project::Project, turn::Turn},
-    plan::{FileScope, PlanDocument},
+    plan::{self, FileScope, PlanDocument},
     protocol::{AppMode, PlanId},
     safety::Access,
     store::Tables,
@@ -36,7 +36,7 @@ pub fn named_in(plan: &PlanDocument) -> Fingerprints {
     if !patterns.is_empty() {
         let scope = FileScope::new(&patterns);
         let listed = workspace::list_files(root, MOST_LISTED).into_iter();
-        files.extend(listed.filter(|file| scope.allows(file) && !crate::plan::is_cache(file)).take(MOST_MATCHES));
+        files.extend(listed.filter(|file| scope.allows(file) && !plan::is_cache(file)).take(MOST_MATCHES));
     }
     files.sort_unstable();
     files.dedup();

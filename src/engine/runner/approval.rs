@@ -14,11 +14,12 @@ use crate::{
         queries,
         session::{RunChoices, Session},
         sessions::{self, Sessions},
-        text,
         turn::Turn,
     },
     plan::{PlanDocument, PlanStatus},
-    protocol::{AppMode, Choice, Message, ModelChoice, Part, Permissions, PlanRef, Question, QuestionKind, RunOptions},
+    protocol::{
+        AppMode, Choice, Message, ModelChoice, Part, Permissions, PlanRef, Question, QuestionKind, RunOptions, text,
+    },
     store::SessionRecord,
 };
 
@@ -64,9 +65,7 @@ pub async fn approve_and_run(
         turn = start_afresh(&sessions, &turn, &plan).await?;
         choose(&turn.session, &options);
     }
-    if turn.session.state().record.title.is_empty() {
-        turn.session.update(|state| state.record.title = title(&plan));
-    }
+    turn.session.name_after(plan.heading());
     super::run(turn, plan, options).await
 }
 
@@ -112,17 +111,14 @@ fn choose(session: &Session, options: &RunOptions) {
     });
 }
 
-fn title(plan: &PlanDocument) -> String {
-    text::headline(if plan.title.is_empty() { &plan.name } else { &plan.title }, 60)
-}
-
 /// Opens a new session whose model is told only where the planning transcript is. The plan is in its prompt.
 async fn start_afresh(sessions: &Sessions, turn: &Turn, plan: &PlanDocument) -> Result<Turn> {
     let planning = &turn.session;
-    let record = SessionRecord { title: title(plan), plan: Some(plan.id), ..sessions::blank(&planning.project) };
+    let record = SessionRecord { plan: Some(plan.id), ..sessions::blank(&planning.project) };
     let saved = planning.state().saved;
     let transcript = saved.then(|| save_transcript(planning, &record)).transpose()?;
     let turn = turn.moved_to(sessions.open_record(record)?);
+    turn.session.name_after(plan.heading());
     if let Some(path) = transcript {
         let text = format!(
             "The conversation in which this plan was made is in {}. Read it if the plan leaves you in doubt.",

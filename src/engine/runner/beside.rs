@@ -10,10 +10,10 @@ use crate::{
     engine::{
         changes::{self, Site},
         error::Result,
-        text,
         turn::{Conversation, Turn},
     },
-    store::{Place, Step, StepKind},
+    protocol::text,
+    store::{Place, Step, StepKind, Tables},
     workspace::Direction,
 };
 
@@ -109,7 +109,7 @@ async fn shift(turn: &Turn, assignment: &Assignment, from: Place, to: Place) -> 
     // A file too large to keep cannot be carried over from a copy.
     let obstacles = if inwards { [merge.conflicts, merge.unrestorable].concat() } else { merge.conflicts };
     if obstacles.is_empty() {
-        let relocate = |tables: &crate::store::Tables<'_>, _| changes::relocate(tables, project, &steps, to);
+        let relocate = |tables: &Tables<'_>, _| changes::relocate(tables, project, &steps, to);
         changes::write(project, &turn.site, turn.owner(), StepKind::Move, merge.changes, relocate).await?;
     }
     Ok(obstacles)

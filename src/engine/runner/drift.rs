@@ -12,11 +12,10 @@ use crate::{
     engine::{
         changes,
         error::{EngineError, Result},
-        text,
         turn::Turn,
     },
     plan,
-    protocol::{Choice, DriftPolicy, FileDiff, Part, Question, QuestionKind},
+    protocol::{Choice, DriftPolicy, FileDiff, Part, Question, QuestionKind, text},
     store::{Place, Step, StepKind},
     workspace::Direction,
 };

@@ -1,5 +1,6 @@
 //! Runs an approved plan as a contract: task by task, each held to its check and its files.
 
+mod applying;
 mod approval;
 mod assignment;
 mod beside;
@@ -17,6 +18,7 @@ use parking_lot::Mutex;
 use serde_json::json;
 
 pub use self::{
+    applying::apply_rehearsal,
     approval::approve_and_run,
     assignment::{Assignment, Halt},
     check::Verdict,
@@ -48,6 +50,11 @@ pub struct Run {
 }
 
 impl Run {
+    fn new(turn: &Turn, plan: PlanDocument, options: RunOptions) -> Result<Arc<Self>> {
+        let ledger = Ledger::open(turn, plan.clone(), options.rehearse)?;
+        Ok(Arc::new(Self { approved: plan, options, ledger, allowances: Mutex::default(), steering: Mutex::default() }))
+    }
+
     pub fn steer(&self, message: Message) {
         self.steering.lock().push(message);
     }
@@ -74,9 +81,7 @@ async fn run(mut turn: Turn, mut plan: PlanDocument, options: RunOptions) -> Res
     }
     plan.set_status(PlanStatus::InProgress, now)?;
     if options.rehearse { plans::announce(&session, &plan) } else { plans::save_statuses(&session, &plan) }?;
-    let ledger = Ledger::open(&turn, plan.clone(), options.rehearse)?;
-    let run =
-        Arc::new(Run { approved: plan, options, ledger, allowances: Mutex::default(), steering: Mutex::default() });
+    let run = Run::new(&turn, plan, options)?;
 
     // A rehearsal has a conversation of its own, or the session's model would believe that the files have changed.
     let (mut own, mut sessions) = (Conversation::default(), session.conversation.lock().await);
@@ -120,9 +125,14 @@ async fn conclude(turn: &Turn, run: &Run, conversation: &mut Conversation, ended
         let note = Part::note(format!("The run of the plan is over, and no task is in hand. {summary}"));
         conversation.push(turn, Message::user(vec![note]))?;
     }
-    let changed_files = changes::of_plan(project, &plan).await?.0.len();
+    announce_end(turn, run, &plan, Ending { outcome, answer: summary }).await
+}
+
+async fn announce_end(turn: &Turn, run: &Run, plan: &PlanDocument, ending: Ending) -> Result<Ending> {
+    let (project, rehearsal, outcome) = (&turn.session.project, run.options.rehearse, ending.outcome);
+    let changed_files = changes::of_plan(project, plan).await?.0.len();
     let can_commit = !rehearsal && changed_files > 0 && changes::in_repository(project.workspace());
-    turn.events.emit(EventKind::RunFinished { outcome, summary: summary.clone(), changed_files, can_commit });
+    turn.events.emit(EventKind::RunFinished { outcome, summary: ending.answer.clone(), changed_files, can_commit });
     turn.notify(HookEvent::RunFinished, || json!({ "plan": plan, "outcome": outcome, "rehearsal": rehearsal })).await;
-    Ok(Ending { outcome, answer: summary })
+    Ok(ending)
 }

@@ -17,7 +17,7 @@ use crate::{
         error::{EngineError, Result},
         turn::{Conversation, Turn},
     },
-    plan::{FileScope, Graph, TaskStatus},
+    plan::{FileScope, Graph, PlanTask, TaskStatus},
     protocol::{Choice, Question, QuestionKind},
 };
 
@@ -98,7 +98,7 @@ impl<'a> Schedule<'a> {
             order.sort_by_cached_key(|index| Reverse(graph.chain_weight(*index)));
         }
         // What a task installs goes into ignored folders, which are not merged back from a copy.
-        let scope = |task: &crate::plan::PlanTask| {
+        let scope = |task: &PlanTask| {
             (jobs > 1 && !task.network && !task.files.is_empty() && turn.site.can_carry(task))
                 .then(|| FileScope::new(&task.files))
         };

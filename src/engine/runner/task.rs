@@ -6,11 +6,11 @@ use super::{Assignment, Halt, Verdict, check::check, drift};
 use crate::{
     engine::{
         error::{EngineError, Result},
-        prompts, text,
+        prompts,
         turn::{Conversation, Turn, converse},
     },
     plan::Evidence,
-    protocol::{CheckPhase, Message, Part},
+    protocol::{CheckPhase, Message, Part, text},
 };
 
 const REPAIRS: u32 = 2;

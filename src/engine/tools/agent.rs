@@ -6,11 +6,8 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 use crate::{
-    engine::{
-        text,
-        turn::{Conversation, Role, Turn, converse},
-    },
-    protocol::{AppMode, Message, Part, ToolSpec},
+    engine::turn::{Conversation, Role, Turn, converse},
+    protocol::{AppMode, Message, Part, ToolSpec, text},
     safety::{Access, ToolExecutionContext},
     tools::{Output, Prepared, Tool, ToolError, parse_arguments},
 };

@@ -4,8 +4,7 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 use crate::{
-    engine::text,
-    protocol::{AppMode, Choice, Inquiry, Question, QuestionKind, Reply, ToolSpec},
+    protocol::{AppMode, Choice, Inquiry, Question, QuestionKind, Reply, ToolSpec, text},
     safety::{Access, ToolExecutionContext},
     tools::{Output, Prepared, Tool, ToolError, parse_arguments},
 };

@@ -1,4 +1,4 @@
-//! `update_plan`: replaces the plan's text, or one passage of it.
+//! `update_plan`: replaces the plan's or one passage of it.
 
 use serde::Deserialize;
 use serde_json::{Value, json};
@@ -6,11 +6,11 @@ use serde_json::{Value, json};
 use crate::{
     engine::{
         error::{EngineError, Result},
-        plans, text,
+        plans,
         turn::Turn,
     },
     plan,
-    protocol::{AppMode, ToolSpec},
+    protocol::{AppMode, ToolSpec, text},
     safety::{Access, ToolExecutionContext},
     tools::{Output, Prepared, Tool, ToolError, parse_arguments},
     workspace,

@@ -9,10 +9,10 @@ use super::{Conversation, Role, Turn};
 use crate::{
     engine::{
         error::{EngineError, Result},
-        plans, prompts, text, transcript,
+        plans, prompts, transcript,
     },
     llm::{Model, Request, estimate_tokens},
-    protocol::{self, EventKind, Message, Part},
+    protocol::{self, EventKind, Message, Part, text},
 };
 
 // Shares of the context, in per cent.
@@ -137,7 +137,7 @@ fn start_of_tail(messages: &[Arc<Message>], room: u64) -> usize {
     let mut tokens = 0;
     for (index, message) in messages.iter().enumerate().rev() {
         tokens += estimate_tokens(message);
-        let is_result = message.parts.iter().any(|part| matches!(part, Part::ToolResult(_)));
+        let is_result = message.results().next().is_some();
         let unanswered = index + 1 == messages.len() && !is_result;
         if tokens > room && !unanswered {
             break;
@@ -166,15 +166,8 @@ async fn ask_for_summary(
         let messages = [Arc::new(Message::user(vec![Part::text(text)]))];
         let prompt_tokens = estimate_tokens(&messages[0]) + prompts::SUMMARY.len() as u64 / 4;
         let cache_key = &turn.session.id.to_string();
-        let request = Request {
-            system: prompts::SUMMARY,
-            messages: &messages,
-            tools: &[],
-            effort: None,
-            schema: None,
-            cache_key,
-            prompt_tokens,
-        };
+        let request =
+            Request { system: prompts::SUMMARY, messages: &messages, cache_key, prompt_tokens, ..Request::default() };
         match turn.unless_interrupted(model.complete(request, &mut |_| {})).await? {
             Ok(completion) => {
                 turn.spend(completion.usage, model.info().cost(&completion.usage));

@@ -9,12 +9,14 @@ use crate::{
         plans, tools,
     },
     llm::Stop,
-    protocol::{Message, Part, ToolCall, ToolResult, ToolStatus},
+    protocol::{Message, ToolCall, ToolStatus},
 };
 
-/// How often the same calls may give the same results before the model is taken to be stuck: if they fail or a
-/// check is there to decide, and otherwise.
-const REPEATS: (u32, u32) = (6, 100);
+/// How often the same calls may give the same results before the model is taken to be stuck. It may be waiting for
+/// something, so this is many.
+const REPEATS: u32 = 100;
+/// The same, if the calls fail or a check is there to decide.
+const FUTILE_REPEATS: u32 = 6;
 /// How many replies in a row may have only calls that cannot run.
 const BROKEN_REPLIES: u32 = 3;
 
@@ -76,18 +78,13 @@ impl Progress {
                 _ => EngineError::Unfinished("the model keeps making malformed tool calls; try another model".into()),
             });
         }
-        let results: Vec<&ToolResult> = results
-            .parts
-            .iter()
-            .filter_map(|part| if let Part::ToolResult(result) = part { Some(result) } else { None })
-            .collect();
         let mut hasher = DefaultHasher::new();
         calls.iter().for_each(|call| (&call.name, &call.arguments).hash(&mut hasher));
-        results.iter().for_each(|result| result.content.hash(&mut hasher));
+        results.results().for_each(|result| result.content.hash(&mut hasher));
         let batch = hasher.finish();
         self.repeats = if std::mem::replace(&mut self.last, batch) == batch { self.repeats + 1 } else { 1 };
-        let futile = turn.assignment.is_some() || results.iter().all(|result| result.status != ToolStatus::Ok);
-        if self.repeats >= if futile { REPEATS.0 } else { REPEATS.1 } {
+        let futile = turn.assignment.is_some() || results.results().all(|result| result.status != ToolStatus::Ok);
+        if self.repeats >= if futile { FUTILE_REPEATS } else { REPEATS } {
             let repeats = self.repeats;
             return Err(EngineError::Unfinished(format!(
                 "the model made the same call {repeats} times in a row; tell it what to do instead, or try another model"

@@ -13,6 +13,8 @@ use crate::{
 
 const IMAGE_ENDINGS: [&str; 5] = ["png", "jpg", "jpeg", "gif", "webp"];
 const MOST_ATTACHMENTS: usize = 20;
+/// `PATH_MAX` on Linux.
+const LONGEST_PATH: usize = 4_096;
 
 /// `!cmd`, whose output the model is told, or `!!cmd`, whose output it is not.
 pub struct ShellLine<'a> {
@@ -92,7 +94,7 @@ fn mentioned_files(turn: &Turn, text: &str) -> Vec<PathBuf> {
     for line in text.lines() {
         for (at, _) in line.match_indices('@') {
             if line[..at].chars().next_back().is_none_or(|before| !before.is_ascii_graphic() || before == '(') {
-                let rest = &line[at + 1..];
+                let rest = &line[at + 1..line.floor_char_boundary(at + LONGEST_PATH)];
                 let name = match rest.strip_prefix('"') {
                     Some(quoted) => quoted.split('"').next(),
                     None => rest.split(char::is_whitespace).next(),

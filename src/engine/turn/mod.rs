@@ -26,7 +26,7 @@ use super::{
 };
 use crate::{
     config::HookEvent,
-    llm::Model,
+    llm::{Model, ModelInfo},
     protocol::{AppMode, Question, TurnId, Usage},
     store::Owner,
     tools::{Host, Seen},
@@ -133,7 +133,7 @@ impl Turn {
         let name = self.session.state().model_name(setup);
         let model = self.unless_interrupted(setup.models.resolve(own.or(name.as_deref()), self)).await??;
         let info = model.info();
-        let known = |(known, old): &(Option<String>, crate::llm::ModelInfo)| {
+        let known = |(known, old): &(Option<String>, ModelInfo)| {
             *known == name && old.id == info.id && old.context_window == info.context_window
         };
         if own.is_none() && !self.session.state().known_model.as_ref().is_some_and(known) {

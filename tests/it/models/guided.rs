@@ -159,10 +159,50 @@ fn a_chat_is_shown_the_files_that_hold_the_questions_words_and_remembers_the_las
     let project = project(&model);
     (0..20).for_each(|number| _ = project.write(&format!("a{number}.py"), "def the_filler(): pass\n"));
     project.write("money.py", "def round_cents(): pass\n");
-    project.run(&["Where is round_cents defined?"]).expect(0);
+    project.run(&["Where are Cents rounded, as in roundCent?"]).expect(0);
     assert!(
         model.last_request().text().contains("def round_cents") && !model.last_request().text().contains("the_filler")
     );
     project.run(&["--continue", "Are you sure?"]).expect(0);
     assert!(model.last_request().text().contains("In money.py."));
+}
+
+#[test]
+fn a_check_that_runs_a_script_that_will_never_exist_gives_way_to_the_projects_tests() {
+    for (file, content, expected) in [
+        ("test_sum.py", "assert 1 + 1 == 2", json!("python3 test_sum.py")),
+        ("tests/test_sum.py", "class Sum(unittest.TestCase): pass", json!("python3 -m unittest tests/test_sum.py")),
+        ("sum.test.js", "require('./sum')", json!("node sum.test.js")),
+        ("Makefile", "all:\ntest:\n", json!("make test")),
+        ("package.json", "{}", Value::Null),
+    ] {
+        let tasks = json!([
+            {"title": "Sum", "files": ["sum.js"], "check": "python3 made_up.py"},
+            {"title": "Try", "files": ["new.sh"], "check": "sh ./new.sh"},
+        ]);
+        let model = Model::scripted([plan_of(&tasks)]);
+        let project = project(&model);
+        project.write(file, content).run(&["--plan-mode", "Fix the sum"]).expect(0);
+        let tasks = &shown(&project)["tasks"];
+        assert_eq!((&tasks[0]["check"], &tasks[1]["check"]), (&expected, &json!("sh ./new.sh")), "{file}");
+    }
+}
+
+#[test]
+fn definitions_that_the_task_does_not_name_are_never_lost() {
+    let (old, added) = ("def one():\n    return 1\ndef two():\n    return 2\n", "def three():\n    return 3\n");
+    let without_two = format!("def one():\n    return 1\n{added}");
+    for (task, answer, expected, code) in [
+        ("Add three", block(added), format!("{old}\n{added}"), 0),
+        ("Add three", block(&without_two), old.to_owned(), 1),
+        ("Rename two to three", block(&without_two), without_two.clone(), 0),
+        ("Add three", say(&format!("```\n{old}```\nRun it:\n```\npython3 n.py\n```\n")), old.to_owned(), 1),
+    ] {
+        let model = Model::answering(move |_| answer.clone());
+        let project = project(&model);
+        project.write("n.py", old);
+        let id = project.import(&format!("# Count\n\n## Tasks\n\n### 1. {task}\n- Files: `n.py`\n"));
+        project.run(&["plan", "run", &id]).expect(code);
+        assert_eq!(project.read("n.py"), expected, "{task}");
+    }
 }

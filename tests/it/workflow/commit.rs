@@ -45,6 +45,21 @@ fn the_users_own_work_stays_uncommitted_even_in_the_same_file() {
 }
 
 #[test]
+fn links_line_ends_and_a_file_that_becomes_a_folder_are_committed_as_git_would() {
+    let model =
+        worker(|_| bash("sed -i s/one/ONE/ dos.txt; ln -sf dos.txt link; rm was; mkdir was; echo new > was/file"));
+    let project = Project::with(&model);
+    project.write(".gitattributes", "/dos.txt eol=crlf\n").write("dos.txt", "one\r\ntwo\r\n").write("was", "a file");
+    std::os::unix::fs::symlink("was", project.root.join("link")).unwrap();
+    project.commit_all();
+    let id = project.import(&plan(&["Rearrange"]));
+    project.run(&["plan", "run", &id]).expect(0);
+    project.run(&["plan", "commit", &id]).expect(0);
+    assert_eq!(project.git(&["status", "--porcelain"]), "");
+    assert_eq!(project.git(&["show", "HEAD:dos.txt", "HEAD:was/file", "HEAD:link"]), "ONE\ntwo\nnew\ndos.txt");
+}
+
+#[test]
 fn outside_git_it_says_so() {
     let project = Project::new();
     project.run(&["plan", "commit", &project.import(&plan(&["Think"]))]).expect(1).says("not a git repository");

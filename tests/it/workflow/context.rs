@@ -1,6 +1,6 @@
 //! What the model is sent: a stable prefix, instructions, and a context that never overflows.
 
-use planwright::protocol::{AppMode, Command, Outcome};
+use planwright::protocol::{AppMode, Command, EventKind, Outcome, Start};
 use serde_json::json;
 
 use super::{plan, tagged, two_files, writes_both};
@@ -71,7 +71,7 @@ fn after_compaction_mid_run_the_model_has_the_exact_plan_and_task() {
 }
 
 #[test]
-fn an_overflow_is_recovered_from_and_the_summary_outlasts_a_resume() {
+fn an_overflow_is_recovered_from_and_the_summary_outlasts_a_resume_and_a_fork() {
     let model = Model::answering(|request| match request.text().contains("ancient") {
         _ if is_summary(request) => say("The gist."),
         true if request.messages().len() > 2 => {
@@ -85,7 +85,22 @@ fn an_overflow_is_recovered_from_and_the_summary_outlasts_a_resume() {
     project.run(&["--continue", "newest words"]).expect(0);
     let sent = model.last_request().text();
     assert!(sent.contains("The gist.") && sent.contains("newer words") && !sent.contains("ancient"), "{sent}");
+
+    let mut engine = Engine::open(&project, Start::Continue);
+    engine.wait_for(|event| matches!(event, EventKind::SessionOpened { .. }).then_some(()));
+    let session = engine.events[0].session;
+    engine.send(Command::ForkSession(session)).submit("in a fork").finished();
+    let sent = model.last_request().text();
+    assert!(sent.contains("The gist.") && sent.contains("newer words") && !sent.contains("ancient"), "{sent}");
     assert_eq!(model.requests().iter().filter(|request| is_summary(request)).count(), 1);
+}
+
+#[test]
+fn the_model_is_told_of_a_python_environment_that_is_not_active() {
+    let model = Model::answering(|_| say("Fine."));
+    let project = Project::with(&model);
+    project.write(".venv/pyvenv.cfg", "").run(&["hello"]).expect(0);
+    assert!(model.last_request().system().contains("`.venv/bin/python`"));
 }
 
 #[test]

@@ -69,6 +69,59 @@ fn a_home_that_cannot_be_made_is_named() {
     project.run(&["check-command", "ls"]).expect(0).prints("read-only\n");
 }
 
+/// Root may write anywhere, so it first gives that right up.
+fn obeying_modes(project: &Project, arguments: &[&str]) -> Ran {
+    if !rustix::process::geteuid().is_root() {
+        return project.run(arguments);
+    }
+    let mut modest = project.program("setpriv");
+    modest.args(["--bounding-set=-dac_override", Project::BINARY]).args(project.model_arguments()).args(arguments);
+    modest.output().unwrap().into()
+}
+
+#[test]
+fn a_read_only_home_is_named_before_anything_runs_and_loses_nothing() {
+    let model = super::writes_both();
+    let project = Project::with(&model);
+    let id = project.import(&two_files());
+    let chmod = |mode| Ran::from(project.program("chmod").args(["-R", mode]).arg(&project.home).output().unwrap());
+    chmod("a-w").expect(0);
+    for arguments in [&["plan", "run", &id][..], &["hello"]] {
+        obeying_modes(&project, arguments).expect(1).says("writable").says("PLANWRIGHT_HOME");
+    }
+    assert!(model.requests().is_empty() && !project.has("a.txt"));
+    chmod("u+w").expect(0);
+    project.run(&["plan", "run", &id]).expect(0);
+}
+
+#[test]
+fn a_missing_home_is_made_where_the_platform_keeps_data() {
+    let project = Project::new();
+    let user = project.user.join("not/yet/made");
+    let mut command = project.command(&["plan", "list"]);
+    Ran::from(command.env_remove("PLANWRIGHT_HOME").env("HOME", &user).output().unwrap()).expect(0);
+    assert!(user.join(".local/share/planwright/planwright.db").exists());
+}
+
+#[test]
+fn a_database_that_vanishes_mid_run_stops_it_before_a_change_that_could_not_be_undone() {
+    let hold = Hold::default();
+    let held = hold.clone();
+    let model = worker(move |_| Reply::default().hold(&held).call("bash", json!({ "command": "echo alpha > a.txt" })));
+    let mut project = Project::with(&model);
+    let id = project.import(&two_files());
+    let child = project.spawn(&["plan", "run", &id]);
+    hold.wait_until_reached();
+    fs::rename(project.home.join("planwright.db"), project.user.join("moved")).unwrap();
+    hold.release();
+    Ran::from(child.wait_with_output().unwrap()).expect(1).says("planwright.db is gone");
+    assert!(!project.has("a.txt"));
+    fs::rename(project.user.join("moved"), project.home.join("planwright.db")).unwrap();
+    let model = super::writes_both();
+    project.use_model(&model);
+    project.run(&["plan", "run", &id]).expect(0).prints("2 proved");
+}
+
 /// A limit on the size of files stands in for a full disk, which would need a mount.
 fn with_small_disk(project: &Project, kibibytes: u32, arguments: &[&str]) -> Ran {
     let script = format!("trap '' XFSZ; ulimit -f {kibibytes}; exec \"$@\"");

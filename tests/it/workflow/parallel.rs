@@ -189,3 +189,20 @@ fn an_undo_drops_the_rehearsal_that_built_on_it() {
     project.run(&["plan", "undo", &id]).expect(0);
     project.run(&["plan", "apply", &id]).expect(1).says("no rehearsal");
 }
+
+#[test]
+fn a_rehearsal_that_merges_cleanly_but_no_longer_passes_is_not_completed() {
+    let model = worker(|_| bash("echo 'include lib' > main"));
+    let project = Project::with(&model);
+    project.write("lib", "");
+    let id = project.import(&plan(&["Use the library ;; Files: `main` ;; Check: `grep -q lib main && test -f lib`"]));
+    project.run(&["plan", "run", &id, "--rehearse"]).expect(0);
+    fs::remove_file(project.root.join("lib")).unwrap();
+    let asked = model.requests().len();
+    project.run(&["plan", "apply", &id, "--plan-mode"]).expect(2).says("Plan mode");
+    project.run(&["plan", "apply", &id]).expect(1).says("Applied, but not completed");
+    assert_eq!((project.tasks(&id, "status"), model.requests().len()), (vec!["Failed".into()], asked));
+    assert_eq!(project.plan(&id)["status"], "Approved");
+    project.run(&["plan", "undo", &id]).expect(0);
+    assert!(!project.has("main"));
+}

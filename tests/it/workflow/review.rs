@@ -274,3 +274,14 @@ fn what_is_shown_is_the_edited_mirror_and_plan_mode_runs_nothing() {
     assert_eq!(project.tasks(&id, "title"), ["Write a", "Write bee"]);
     project.run(&["--plan-mode", "plan", "run", &id]).expect(2).says("leave out --plan-mode");
 }
+
+#[test]
+fn search_and_titles_ignore_case_in_any_script() {
+    let project = Project::new();
+    let id = project.import("# Größere ÜBERSICHT für alle Konten\n\n## Tasks\n\n### 1. Добавить ОТЧЁТ\n");
+    for text in ["übersicht", "Отчёт"] {
+        assert_eq!(project.run(&["plan", "list", "--search", text, "--json"]).json()[0]["id"], id.as_str());
+    }
+    assert_eq!(project.plan("größere übersicht FÜR alle konten")["id"], id.as_str());
+    project.run(&["plan", "diff", &id, "--task", "2"]).expect(2).says("no task 2");
+}
