@@ -25,6 +25,7 @@ pub const PAGES: &[(&str, &str)] = pages![
     "contributing",
     "editors",
     "events",
+    "getting-started",
     "hooks",
     "instructions",
     "keys",

@@ -1,11 +1,9 @@
-//! The shape of the source, and the pages that must stay true to the program.
+//! The shape of the source.
 
 use std::{fs, path::Path};
 
 use planwright::workspace::list_files;
 use regex::Regex;
-
-use crate::support::Project;
 
 /// From the top down. A module may import only those of later rows.
 const LAYERS: [&[&str]; 8] = [
@@ -19,7 +17,7 @@ const LAYERS: [&[&str]; 8] = [
     &["plan"],
 ];
 
-fn read(path: &str) -> String {
+pub fn read(path: &str) -> String {
     fs::read_to_string(Path::new(env!("CARGO_MANIFEST_DIR")).join(path))
         .unwrap_or_else(|error| panic!("{path}: {error}"))
 }
@@ -83,56 +81,10 @@ fn each_file_says_its_job_and_keeps_to_the_house_rules() {
 }
 
 #[test]
-fn the_manual_names_every_command_option_and_event() {
-    let project = Project::new();
-    let help = |command: &[&str]| project.run(&[command, &["--help"]].concat()).expect(0).stdout;
-    let (listed, option) = (Regex::new(r"(?m)^  ([a-z][a-z-]+)  ").unwrap(), Regex::new(r"--[a-z][a-z-]+").unwrap());
-    let names = |text: &str| -> Vec<String> {
-        listed
-            .captures_iter(text)
-            .map(|found| found[1].to_owned())
-            .filter(|name| name != "help" && name != "planwright")
-            .collect()
-    };
-    let (manual, mut pages) = (read("docs/command-line.md"), vec![help(&[])]);
-    let commands = names(&pages[0]).into_iter().map(|name| vec![name]);
-    for command in
-        commands.chain(names(&help(&["plan"])).into_iter().map(|name| vec!["plan".into(), name])).collect::<Vec<_>>()
-    {
-        assert!(manual.contains(&format!("`{}", command.join(" "))), "the manual lacks {command:?}");
-        pages.push(help(&command.iter().map(String::as_str).collect::<Vec<_>>()));
-    }
-    for found in option.find_iter(&pages.concat()) {
-        assert!(manual.contains(found.as_str()), "the manual lacks {}", found.as_str());
-    }
-
-    let schema = project.run(&["schema"]).expect(0).json();
-    let kinds = schema["oneOf"].as_array().unwrap();
-    assert!(kinds.len() > 20);
-    for kind in kinds {
-        let name = kind["properties"]["type"]["const"].as_str().unwrap();
-        assert!(read("docs/events.md").contains(&format!("`{name}`")), "the manual lacks the event {name}");
-    }
-    project.run(&["man"]).expect(0).prints("PLAN COMMANDS");
-    project.run(&["completions", "bash"]).expect(0).prints("--on-drift");
-}
-
-#[test]
-fn the_readme_lists_every_page_and_no_link_is_dead() {
-    let root = Path::new(env!("CARGO_MANIFEST_DIR"));
-    let pages: Vec<String> = list_files(&root.join("docs"), usize::MAX)
-        .into_iter()
-        .filter(|file| file.ends_with(".md"))
-        .map(|file| format!("docs/{file}"))
-        .collect();
-    let link = Regex::new(r"\]\(([^):#]+)(#[^)]*)?\)").unwrap();
-    for page in pages.iter().map(String::as_str).chain(["README.md"]) {
-        assert!(
-            page == "README.md" || read("README.md").contains(&format!("({page})")),
-            "the README does not list {page}"
-        );
-        for found in link.captures_iter(&read(page)) {
-            assert!(root.join(page).parent().unwrap().join(&found[1]).exists(), "{page} links to {}", &found[1]);
-        }
+fn every_dependency_is_used() {
+    let manifest: toml::Table = read("Cargo.toml").parse().unwrap();
+    let code: String = sources().into_iter().map(|(source, _)| source).collect();
+    for name in manifest["dependencies"].as_table().unwrap().keys() {
+        assert!(code.contains(&format!("{}::", name.replace('-', "_"))), "nothing uses {name}");
     }
 }

@@ -9,6 +9,7 @@ mod drift;
 mod faults;
 mod formats;
 mod house;
+mod manual;
 mod parallel;
 mod review;
 mod running;
