@@ -6,7 +6,10 @@ use agent_client_protocol::v1::schema::{self as acp, SessionUpdate, ToolCallStat
 use serde_json::Value;
 
 use super::diff::{self, OnDisk};
-use crate::protocol::{CallId, Event, TaskId, ToolResult, ToolStatus};
+use crate::{
+    plan::fenced,
+    protocol::{CallId, Event, TaskId, ToolResult, ToolStatus},
+};
 
 /// Each update replaces a call's content, so a running command shows only the end of its output.
 const LIVE_BYTES: usize = 4 << 10;
@@ -118,7 +121,5 @@ pub fn update(id: acp::ToolCallId, fields: acp::ToolCallUpdateFields) -> Session
 
 /// Editors render Markdown, so text that must be seen as it is goes in a fence that it cannot close.
 pub fn verbatim(text: &str) -> String {
-    let longest = text.split(|c| c != '`').map(str::len).max().unwrap_or(0);
-    let fence = "`".repeat(longest.max(2) + 1);
-    format!("{fence}\n{}\n{fence}", text.trim_end())
+    fenced("", text.trim_end())
 }

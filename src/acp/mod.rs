@@ -4,6 +4,8 @@ mod calls;
 mod diff;
 mod input;
 mod modes;
+mod outbox;
+mod output;
 mod questions;
 mod session;
 mod updates;
@@ -15,28 +17,35 @@ use agent_client_protocol::{
     schema::ProtocolVersion,
     v1::{ConnectionTo, Responder, schema as acp},
 };
-use futures::{AsyncBufReadExt, Sink, io::BufReader};
+use futures::{Stream, TryStreamExt};
+use outbox::Outbox;
+use output::{Backlog, Output};
 use parking_lot::Mutex;
 use session::{Request, Session};
-use tokio::{
-    io::AsyncWriteExt,
-    sync::mpsc::{UnboundedSender, unbounded_channel},
+use tokio::sync::mpsc::{UnboundedSender, unbounded_channel};
+use tokio_util::{
+    codec::{FramedRead, LinesCodec, LinesCodecError},
+    task::TaskTracker,
 };
-use tokio_util::{compat::TokioAsyncReadCompatExt, task::TaskTracker};
 
 use crate::{
     engine,
-    protocol::{Answer, Command, EventKind, Query, Start},
+    protocol::{Answer, Command, EventKind, Query, SessionSummary, Start},
 };
 
 type Editor = ConnectionTo<Client>;
 
+/// Room for a prompt with a dozen of the largest images.
+const LONGEST_MESSAGE_MIB: usize = 64;
+
 /// Serves one editor until it closes standard input. `options` is the pattern for each session's engine.
 pub fn serve(options: engine::Options) -> io::Result<()> {
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
-    let server = Arc::new(Server { options, sessions: Mutex::default(), tasks: TaskTracker::new() });
+    let (output, writer) = Output::start()?;
+    let sessions = Mutex::new(Some(HashMap::new()));
+    let server = Arc::new(Server { options, sessions, backlog: output.backlog(), tasks: TaskTracker::new() });
     let ended = runtime.block_on(async {
-        let ended = connect(&server).await;
+        let ended = connect(&server, output).await;
         // Engines get to end their children and save what they were doing.
         server.sessions.lock().take();
         server.tasks.close();
@@ -45,12 +54,13 @@ pub fn serve(options: engine::Options) -> io::Result<()> {
     });
     // A thread may still be waiting on standard input.
     runtime.shutdown_background();
-    ended.map_err(|error| io::Error::other(format!("the connection to the editor failed: {error}")))
+    let written = writer.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic));
+    let result = written.and(ended.map_err(io::Error::other));
+    result.map_err(|error| io::Error::other(format!("the connection to the editor failed: {error}")))
 }
 
 /// No handler waits for anything, since that would hold up the editor's answers too.
-async fn connect(server: &Arc<Server>) -> Result<(), Error> {
-    *server.sessions.lock() = Some(HashMap::new());
+async fn connect(server: &Arc<Server>, output: Output) -> Result<(), Error> {
     Agent
         .v1()
         .on_receive_request(
@@ -113,16 +123,16 @@ async fn connect(server: &Arc<Server>) -> Result<(), Error> {
             },
             on_receive_notification!(),
         )
-        .connect_to(Lines::new(standard_output(), BufReader::new(tokio::io::stdin().compat()).lines()))
+        .connect_to(Lines::new(output.into_sink(), standard_input()))
         .await
 }
 
-/// An editor that has stopped reading is about to hang up, which is no failure.
-fn standard_output() -> impl Sink<String, Error = io::Error> + Send {
-    futures::sink::unfold(tokio::io::stdout(), async |mut stdout, line: String| {
-        match stdout.write_all((line + "\n").as_bytes()).await.and(stdout.flush().await) {
-            Err(error) if error.kind() != io::ErrorKind::BrokenPipe => Err(error),
-            _ => Ok(stdout),
+fn standard_input() -> impl Stream<Item = io::Result<String>> + Send {
+    let codec = LinesCodec::new_with_max_length(LONGEST_MESSAGE_MIB << 20);
+    FramedRead::new(tokio::io::stdin(), codec).map_err(|error| match error {
+        LinesCodecError::Io(error) => error,
+        LinesCodecError::MaxLineLengthExceeded => {
+            io::Error::other(format!("a message is longer than the limit of {LONGEST_MESSAGE_MIB} MiB"))
         }
     })
 }
@@ -154,6 +164,7 @@ struct Server {
     options: engine::Options,
     /// None once the editor has gone, so that a session that was still opening ends too.
     sessions: Mutex<Option<HashMap<acp::SessionId, UnboundedSender<Request>>>>,
+    backlog: Backlog,
     tasks: TaskTracker,
 }
 
@@ -179,9 +190,9 @@ impl Server {
             extra_mcp_servers,
             ..self.options.clone()
         };
-        let server = self.clone();
+        let (server, outbox) = (self.clone(), Outbox::new(editor, self.backlog.clone()));
         self.tasks.spawn(async move {
-            let session = match Session::open(engine::start(options), editor, workspace).await {
+            let session = match Session::open(engine::start(options), outbox, workspace).await {
                 Ok(session) => session,
                 Err(error) => return drop(respond(Err(error))),
             };
@@ -223,7 +234,7 @@ impl Server {
                     _ => {}
                 }
             }
-            let describe = |session: crate::protocol::SessionSummary| {
+            let describe = |session: SessionSummary| {
                 let info = acp::SessionInfo::new(session.id.to_string(), session.workspace);
                 info.title(session.title).updated_at(session.updated_at.to_rfc3339())
             };

@@ -75,7 +75,6 @@ impl Open {
 
 /// The whole plan is shown, since what is approved includes every check and network grant.
 pub fn plan_approval(view: &PlanView, calls: &mut Calls) -> Permission {
-    let name = if view.plan.title.is_empty() { &view.plan.name } else { &view.plan.title };
     let mut content = vec![view.plan.markdown.clone().into()];
     // Rendered Markdown can hide text, so what would run is also listed as it is.
     let checks = view.plan.tasks.iter().filter(|task| task.check.is_some() || task.network).map(|task| {
@@ -87,7 +86,7 @@ pub fn plan_approval(view: &PlanView, calls: &mut Calls) -> Permission {
     content.extend((!checks.is_empty()).then(|| format!("Checks:\n{}", verbatim(&checks.join("\n"))).into()));
     content.extend(view.findings.iter().map(|finding| format!("Warning: {}", finding.message).into()));
     let fields = acp::ToolCallUpdateFields::new()
-        .title(format!("Run the plan \"{name}\"?"))
+        .title(format!("Run the plan \"{}\"?", view.plan.heading()))
         .kind(ToolKind::SwitchMode)
         .status(acp::ToolCallStatus::Pending)
         .content(content);

@@ -9,17 +9,16 @@ use agent_client_protocol::{
         schema::{self as acp, SessionUpdate, StopReason},
     },
 };
-use futures::future::BoxFuture;
 use tokio::sync::mpsc::UnboundedReceiver;
 
 use super::{
-    Editor,
     calls::{self, Key},
     failure,
     input::{self, Input},
     modes,
+    outbox::{Outbox, PendingAnswer},
     questions::{self, Open, PLAN_LEVELS, Permission},
-    updates::{self, Updates, aside},
+    updates::{Updates, aside},
     wrong_request,
 };
 use crate::{
@@ -27,8 +26,6 @@ use crate::{
     protocol::{Activity, Command, Event, EventKind, Link, Outcome, PlanId, PlanRef, Query, Reply, RunOptions},
 };
 
-/// The most events to take before the editor is listened to again.
-const BATCH: usize = 1024;
 pub const ENGINE_ENDED: &str = "planwright's engine has ended";
 const NO_SECRETS: &str =
     "A key cannot be entered here. Run `planwright` once in a terminal, or set the provider's variable.";
@@ -51,11 +48,10 @@ impl Request {
 }
 
 pub struct Session {
-    id: acp::SessionId,
     link: Link,
-    editor: Editor,
+    outbox: Outbox,
     updates: Updates,
-    /// Updates that wait for the editor to know the session, or for a prompt to show them in.
+    /// Updates that wait for the editor to know the session.
     greeting: Vec<SessionUpdate>,
     prompt: Option<Prompt>,
     /// What the engine is doing for us.
@@ -88,16 +84,15 @@ struct Asking {
     /// The revision, if it is about the plan and not about `question`.
     plan: Option<u32>,
     permission: Permission,
-    answer: BoxFuture<'static, Result<acp::RequestPermissionResponse, Error>>,
+    answer: PendingAnswer,
 }
 
 impl Session {
     /// Waits for the engine to start, and replays the history of a session that is loaded.
-    pub async fn open(link: Link, editor: Editor, workspace: PathBuf) -> Result<Self, Error> {
+    pub async fn open(link: Link, outbox: Outbox, workspace: PathBuf) -> Result<Self, Error> {
         let mut session = Self {
-            id: String::new().into(),
             link,
-            editor,
+            outbox,
             updates: Updates::new(workspace),
             greeting: Vec::new(),
             prompt: None,
@@ -112,10 +107,13 @@ impl Session {
         loop {
             let event = session.link.events.recv().await.ok_or_else(|| failure(ENGINE_ENDED))?;
             match &event.kind {
-                EventKind::Answer { .. } => return Ok(session),
+                EventKind::Answer { .. } => {
+                    session.outbox.flush();
+                    return Ok(session);
+                }
                 EventKind::Error { message, .. } => return Err(failure(message)),
                 EventKind::SessionOpened { history, commands, .. } => {
-                    (session.id, loaded) = (event.session.to_string().into(), !history.is_empty());
+                    (session.outbox.session, loaded) = (event.session.to_string().into(), !history.is_empty());
                     let commands = acp::AvailableCommandsUpdate::new(input::available_commands(commands));
                     session.greeting.push(SessionUpdate::AvailableCommandsUpdate(commands));
                 }
@@ -133,7 +131,7 @@ impl Session {
     }
 
     pub fn id(&self) -> acp::SessionId {
-        self.id.clone()
+        self.outbox.session.clone()
     }
 
     pub fn modes(&self) -> acp::SessionModeState {
@@ -142,7 +140,6 @@ impl Session {
 
     pub async fn run(mut self, mut inbox: UnboundedReceiver<Request>) {
         std::mem::take(&mut self.greeting).into_iter().for_each(|update| self.show(update));
-        let mut events = Vec::new();
         let ending = loop {
             tokio::select! {
                 biased;
@@ -151,14 +148,12 @@ impl Session {
                     None => break Ok(StopReason::Cancelled),
                 },
                 Some(answer) = async { Some(self.asking.as_mut()?.answer.as_mut().await) } => self.answered(answer),
-                count = self.link.events.recv_many(&mut events, BATCH) => if count == 0 {
-                    break Err(failure(ENGINE_ENDED));
-                },
-            }
-            updates::join_deltas(&mut events);
-            for event in events.drain(..) {
-                self.updates.of(&event).into_iter().for_each(|update| self.show(update));
-                self.follow(&event);
+                event = self.link.events.recv() => {
+                    let Some(event) = event else { break Err(failure(ENGINE_ENDED)) };
+                    self.updates.of(&event).into_iter().for_each(|update| self.show(update));
+                    self.follow(&event);
+                }
+                () = self.outbox.due() => self.outbox.flush(),
             }
             self.advance();
         };
@@ -194,7 +189,9 @@ impl Session {
             return Ok(());
         }
         let commands = input.into_commands(self.plan_revision().map(|(_, revision)| revision))?;
-        self.prompt.iter_mut().for_each(|prompt| prompt.commands.clone_from(&commands));
+        if let Some(prompt) = &mut self.prompt {
+            prompt.commands = commands;
+        }
         Ok(())
     }
 
@@ -220,10 +217,14 @@ impl Session {
                 self.awaits_words = false;
                 self.withdraw();
             }
-            EventKind::Error { message, .. } => match &mut self.prompt {
-                Some(prompt) => prompt.error.replace(message.clone()).iter().for_each(|old| self.show(aside(old))),
-                None => self.show(aside(message)),
-            },
+            EventKind::Error { message, .. } => {
+                // The last error is kept, since it may be what the prompt ends with.
+                let not_kept = match &mut self.prompt {
+                    Some(prompt) => prompt.error.replace(message.clone()),
+                    None => Some(message.clone()),
+                };
+                not_kept.iter().for_each(|message| self.show(aside(message)));
+            }
             EventKind::Finished { outcome, .. } => self.finished(*outcome),
             EventKind::State { state } if state.activity != Activity::Idle => {
                 if let Some(Work::Chore { begun }) = &mut self.work {
@@ -297,13 +298,10 @@ impl Session {
 
     fn ask(&mut self, permission: Permission, plan: Option<u32>) {
         if permission.stands_alone {
-            acp::ToolCall::try_from(permission.call.clone())
-                .into_iter()
-                .for_each(|it| self.show(SessionUpdate::ToolCall(it)));
+            let call = acp::ToolCall::try_from(permission.call.clone());
+            call.into_iter().for_each(|call| self.show(SessionUpdate::ToolCall(call)));
         }
-        let request =
-            acp::RequestPermissionRequest::new(self.id(), permission.call.clone(), permission.options.clone());
-        let answer = Box::pin(self.editor.send_request(request).block_task());
+        let answer = self.outbox.ask(permission.call.clone(), permission.options.clone());
         self.asking = Some(Asking { plan, permission, answer });
     }
 
@@ -353,7 +351,7 @@ impl Session {
     }
 
     /// Takes the call out of its pending state.
-    fn settle(&self, permission: &Permission, picked: Option<usize>) {
+    fn settle(&mut self, permission: &Permission, picked: Option<usize>) {
         use acp::PermissionOptionKind::{AllowAlways, AllowOnce};
         let allowed = picked.is_some_and(|at| matches!(permission.options[at].kind, AllowOnce | AllowAlways));
         let id = permission.call.tool_call_id.clone();
@@ -372,6 +370,7 @@ impl Session {
 
     fn end_prompt(&mut self, ending: Result<StopReason, Error>) {
         if let Some(prompt) = self.prompt.take() {
+            self.outbox.flush();
             let _ = prompt.responder.respond_with_result(ending.map(acp::PromptResponse::new));
         }
     }
@@ -380,12 +379,12 @@ impl Session {
         self.updates.document().map(|plan| (plan.id, plan.revision))
     }
 
-    /// If the engine or the editor has gone, `run` is about to find out.
+    /// If the engine has gone, `run` is about to find out.
     fn send(&self, command: Command) {
         let _ = self.link.commands.send(command);
     }
 
-    fn show(&self, update: SessionUpdate) {
-        let _ = self.editor.send_notification(acp::SessionNotification::new(self.id(), update));
+    fn show(&mut self, update: SessionUpdate) {
+        self.outbox.push(update);
     }
 }

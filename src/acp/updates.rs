@@ -12,7 +12,7 @@ use super::{
 };
 use crate::{
     plan::{PlanDocument, PlanTask, TaskStatus},
-    protocol::{CheckPhase, Event, EventKind, Message, Part, PlanView, Role, SessionState, TaskId, UndoReport},
+    protocol::{CallId, CheckPhase, Event, EventKind, Message, Part, PlanView, Role, SessionState, TaskId, UndoReport},
 };
 
 /// They mark the plan for the parser. A Markdown renderer would take them for HTML and hide what follows.
@@ -25,10 +25,18 @@ pub struct Updates {
     pub plan: Option<Arc<PlanView>>,
     /// The plan's tasks, with the changes since `plan`.
     tasks: Vec<PlanTask>,
-    /// How much of each reply in progress has been passed on.
-    streamed: HashMap<Option<TaskId>, usize>,
+    /// The replies in progress, by their tasks.
+    streamed: HashMap<Option<TaskId>, Streamed>,
     /// The end of the text so far, if it may be the start of a tag.
     held: String,
+}
+
+#[derive(Default)]
+struct Streamed {
+    /// How much of the reply has been passed on.
+    bytes: usize,
+    /// A piece was not passed on, so all the rest waits for the end of the reply.
+    stopped: bool,
 }
 
 impl Updates {
@@ -85,22 +93,28 @@ impl Updates {
 
     fn words(&mut self, kind: &EventKind, task: Option<TaskId>) -> Option<SessionUpdate> {
         // The replies of tasks that run side by side are sent whole, or their words would be shuffled.
-        let alone = || self.tasks.iter().filter(|task| task.status == TaskStatus::InProgress).count() < 2;
+        let running = self.tasks.iter().filter(|task| task.status == TaskStatus::InProgress);
+        let alone = task.is_none() || running.count() < 2;
         match kind {
-            EventKind::TextDelta { text } if task.is_none() || alone() => {
-                *self.streamed.entry(task).or_default() += text.len();
+            EventKind::TextDelta { text } => {
+                let streamed = self.streamed.entry(task).or_default();
+                streamed.stopped |= !alone;
+                if streamed.stopped {
+                    return None;
+                }
+                streamed.bytes += text.len();
                 self.without_tags(text, true)
             }
-            EventKind::ReasoningDelta { text } if task.is_none() || alone() => {
-                Some(SessionUpdate::AgentThoughtChunk(chunk(text)))
-            }
+            EventKind::ReasoningDelta { text } if alone => Some(SessionUpdate::AgentThoughtChunk(chunk(text))),
             EventKind::ReplyFinished { text, .. } => {
-                let rest = text.get(self.streamed.remove(&task).unwrap_or(0)..).unwrap_or_default();
-                self.without_tags(rest, false)
+                let Streamed { bytes, stopped } = self.streamed.remove(&task).unwrap_or_default();
+                let apart = if stopped && bytes == 0 { "\n\n" } else { "" };
+                self.without_tags(&format!("{apart}{}", text.get(bytes..).unwrap_or_default()), false)
             }
             EventKind::Retrying { wait_ms, reason, .. } => {
                 self.held.clear();
-                let again = if self.streamed.remove(&task).is_some() { " The reply starts again." } else { "" };
+                let begun = self.streamed.remove(&task).is_some_and(|streamed| streamed.bytes > 0);
+                let again = if begun { " The reply starts again." } else { "" };
                 Some(aside(&format!("Trying again in {} s: {reason}.{again}", wait_ms.div_ceil(1000))))
             }
             EventKind::UserMessage { message } if task.is_some() => message.parts.iter().find_map(label).map(aside),
@@ -137,7 +151,7 @@ impl Updates {
     }
 
     fn replay(&mut self, history: &[Arc<Message>]) -> Vec<SessionUpdate> {
-        let key = |call: &crate::protocol::CallId| Key { call: Some(call.clone()), ..Key::default() };
+        let key = |call: &CallId| Key { call: Some(call.clone()), ..Key::default() };
         let mut updates = Vec::new();
         for message in history {
             updates.extend(message.parts.iter().filter_map(|part| match part {
@@ -154,20 +168,6 @@ impl Updates {
         updates.extend(self.calls.abandon());
         updates
     }
-}
-
-/// Joins pieces of text that waited side by side, since each update costs the editor a redraw.
-pub fn join_deltas(events: &mut Vec<Event>) {
-    use EventKind::{ReasoningDelta, TextDelta};
-    events.dedup_by(|next, kept| match (&mut kept.kind, &next.kind) {
-        (TextDelta { text }, TextDelta { text: more }) | (ReasoningDelta { text }, ReasoningDelta { text: more })
-            if (kept.task, &kept.parent_call) == (next.task, &next.parent_call) =>
-        {
-            text.push_str(more);
-            true
-        }
-        _ => false,
-    });
 }
 
 fn label(part: &Part) -> Option<&str> {
@@ -210,7 +210,7 @@ fn describe_undo(report: &UndoReport) -> String {
         ("Could not be restored", &report.unrestorable),
         ("Finished tasks that depend on it", &report.dependents),
     ];
-    let lines =
-        lists.iter().filter(|(_, list)| !list.is_empty()).map(|(name, list)| format!("{name}: {}", list.join(", ")));
-    Some(lines.collect::<Vec<_>>().join("\n\n")).filter(|text| !text.is_empty()).unwrap_or("No file changed.".into())
+    let lists = lists.iter().filter(|(_, list)| !list.is_empty());
+    let paragraphs: Vec<_> = lists.map(|(name, list)| format!("{name}: {}", list.join(", "))).collect();
+    if paragraphs.is_empty() { "No file changed.".into() } else { paragraphs.join("\n\n") }
 }

@@ -103,6 +103,61 @@ fn cancel_ends_a_reply_and_a_question_and_the_session_goes_on() {
 }
 
 #[test]
+fn an_editor_that_stops_reading_holds_nothing_up_and_is_then_told_only_the_latest() {
+    const TASKS: usize = 40;
+    let steps: String = (1..=TASKS).map(|number| format!("### {number}. Step {number}\n\n")).collect();
+    let long: String = (0..2_000).map(|line| format!("{line:099}\n")).collect();
+    let replies = [say(&format!("<plan>\n# Many\n\n## Tasks\n\n{steps}</plan>\n")), say(&long)];
+    let hold = Hold::default();
+    let rest = std::iter::repeat_n(say("Next."), TASKS - 2).chain([say("Last.").hold(&hold)]);
+    let trial = Trial::of(replies.into_iter().chain(rest));
+    let mut editor = open(&trial);
+    editor.prompt("/plan many").choose("Keep planning");
+    editor.ends("end_turn");
+    editor.updates.clear();
+
+    let reading = editor.reading.clone();
+    let stalled = reading.lock();
+    editor.prompt("/approve");
+    hold.wait_until_reached();
+    drop(stalled);
+    editor.sees("Last.");
+    hold.release();
+    editor.ends("end_turn");
+
+    let (text, plans) = (said(&editor.updates), of_kind(&editor.updates, "plan"));
+    assert!(text.contains(&long) && text.matches("Next.").count() == TASKS - 2);
+    assert!(plans.len() < TASKS, "each task changed twice, and {} lists were sent", plans.len());
+    assert_eq!(plans.last().unwrap().to_string().matches("completed").count(), TASKS);
+}
+
+#[test]
+fn a_reply_that_begins_beside_another_task_and_ends_alone_arrives_whole() {
+    let plan = "<plan>\n# Two\n\n## Tasks\n\n### 1. First\n- Files: `a.txt`\n\n\
+        ### 2. Second\n- Depends on: none\n- Files: `b.txt`\n</plan>\n";
+    let holds = [Hold::default(), Hold::default()];
+    let [first, second] = holds.clone();
+    let trial = Trial::with(Model::answering(move |request| match request.new_task() {
+        Some(1) => write("a.txt", "a").hold(&first),
+        Some(_) => say("It starts here\n").hold(&second).say("and it ends here, a good deal later.\n"),
+        None if request.tool_results().is_empty() => say(plan),
+        None => say("Done."),
+    }));
+    std::fs::create_dir_all(&trial.project.home).unwrap();
+    std::fs::write(trial.project.home.join("config.toml"), "jobs = 2").unwrap();
+    let mut editor = open(&trial);
+    editor.prompt("/plan two").choose("Approve and run");
+    holds[1].wait_until_reached();
+    holds[0].release();
+    editor.sees("First (unchecked)");
+    holds[1].release();
+    editor.ends("end_turn");
+    let text = said(&editor.updates);
+    assert_says(&text, &["It starts here\nand it ends here, a good deal later.\n"]);
+    assert_eq!(text.matches("later").count(), 1);
+}
+
+#[test]
 fn the_models_questions_are_answered_by_choice_or_by_the_next_message() {
     let questions = json!([{"question": "Which store?", "choices": ["SQLite", "Files"]}, {"question": "What name?"}]);
     let trial = Trial::of([call("ask_user", json!({ "questions": questions }))]);

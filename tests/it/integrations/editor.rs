@@ -3,9 +3,13 @@
 use std::{
     io::{BufRead, BufReader, Write},
     process::{Child, Stdio},
-    sync::mpsc::{Receiver, channel},
+    sync::{
+        Arc,
+        mpsc::{Receiver, channel},
+    },
 };
 
+use parking_lot::Mutex;
 use serde_json::{Value, json};
 
 use crate::support::{PATIENCE, Project};
@@ -15,6 +19,8 @@ pub struct Editor {
     messages: Receiver<Value>,
     sent: u64,
     pub session: Value,
+    /// While this is locked, the editor reads no further.
+    pub reading: Arc<Mutex<()>>,
     /// Every `session/update` so far.
     pub updates: Vec<Value>,
 }
@@ -24,10 +30,15 @@ impl Editor {
         let mut agent = project.command(&["acp"]).stdin(Stdio::piped()).stderr(Stdio::inherit()).spawn().unwrap();
         let (sender, messages) = channel();
         let mut lines = BufReader::new(agent.stdout.take().unwrap()).lines();
+        let reading = Arc::<Mutex<()>>::default();
+        let gate = reading.clone();
         std::thread::spawn(move || {
-            lines.try_for_each(|line| sender.send(serde_json::from_str(&line.unwrap()).unwrap()))
+            lines.try_for_each(|line| {
+                let _reading = gate.lock();
+                sender.send(serde_json::from_str(&line.unwrap()).unwrap())
+            })
         });
-        let mut editor = Self { agent, messages, sent: 0, session: Value::Null, updates: Vec::new() };
+        let mut editor = Self { agent, messages, sent: 0, session: Value::Null, reading, updates: Vec::new() };
         editor.call("initialize", json!({"protocolVersion": 1}));
         editor
     }
@@ -70,13 +81,27 @@ impl Editor {
     #[track_caller]
     pub fn next(&mut self) -> Value {
         loop {
-            let message =
-                self.messages.recv_timeout(PATIENCE).unwrap_or_else(|_| panic!("silence after {:#?}", self.updates));
-            if message.get("id").is_some() {
+            if let Some(message) = self.receive() {
                 return message;
             }
-            self.updates.extend(message["params"].get("update").cloned());
         }
+    }
+
+    /// Reads updates until one of them holds this text.
+    #[track_caller]
+    pub fn sees(&mut self, text: &str) {
+        while !self.updates.last().is_some_and(|update| update.to_string().contains(text)) {
+            assert_eq!(self.receive(), None, "it came before {text:?}");
+        }
+    }
+
+    /// None for an update, which is kept.
+    #[track_caller]
+    fn receive(&mut self) -> Option<Value> {
+        let message =
+            self.messages.recv_timeout(PATIENCE).unwrap_or_else(|_| panic!("silence after {:#?}", self.updates));
+        self.updates.extend(message["params"].get("update").cloned());
+        message.get("id").is_some().then_some(message)
     }
 
     #[track_caller]
