@@ -166,8 +166,29 @@ impl Updates {
             }));
         }
         updates.extend(self.calls.abandon());
-        updates
+        with_calls_ended(updates)
     }
+}
+
+/// A call from the past needs only one update, which shows it as it ended.
+fn with_calls_ended(updates: Vec<SessionUpdate>) -> Vec<SessionUpdate> {
+    let (mut merged, mut positions) = (Vec::new(), HashMap::new());
+    for update in updates {
+        match update {
+            SessionUpdate::ToolCall(call) => {
+                positions.insert(call.tool_call_id.clone(), merged.len());
+                merged.push(SessionUpdate::ToolCall(call));
+            }
+            SessionUpdate::ToolCallUpdate(end) => {
+                let start = positions.remove(&end.tool_call_id).and_then(|position| merged.get_mut(position));
+                if let Some(SessionUpdate::ToolCall(call)) = start {
+                    call.update(end.fields);
+                }
+            }
+            other => merged.push(other),
+        }
+    }
+    merged
 }
 
 fn label(part: &Part) -> Option<&str> {

@@ -170,6 +170,21 @@ fn the_models_questions_are_answered_by_choice_or_by_the_next_message() {
 }
 
 #[test]
+fn a_loaded_session_shows_each_call_once_as_it_ended() {
+    let read = |path| call("read_file", json!({ "path": path }));
+    let trial = Trial::of([read("a.txt"), read("missing.txt")]);
+    trial.project.write("a.txt", "ITS TEXT");
+    let mut editor = open(&trial);
+    editor.prompt("go").ends("end_turn");
+    editor.updates.clear();
+    editor.call("session/load", json!({"cwd": trial.project.root, "mcpServers": []}));
+    let [found, missing] = of_kind(&editor.updates, "tool_call")[..] else { panic!("{:#?}", editor.updates) };
+    assert_says(found.to_string(), &["completed", "read a.txt", "ITS TEXT"]);
+    assert_eq!(missing["status"], "failed");
+    assert!(of_kind(&editor.updates, "tool_call_update").is_empty() && said(&editor.updates) == "Done.");
+}
+
+#[test]
 fn trust_is_asked_at_the_first_prompt() {
     let trial = Trial::of([write("made", "x")]);
     trial.project.write(".planwright/config.toml", "permissions = \"build\"");
