@@ -13,7 +13,7 @@ use tokio::sync::Notify;
 use super::{
     commands::{self, Key, Spec},
     conversation::Tone,
-    layers::{Flow, Layer},
+    layers::{Flow, Layer, form},
     look::{canvas::Canvas, format::TICK, theme::Palette},
     model::{Edit, Model, Request},
     screen::{self, Regions},
@@ -26,6 +26,7 @@ use crate::{
 
 /// The draft is saved once typing has paused this long.
 const AUTOSAVE_AFTER: Duration = Duration::from_secs(1);
+const LONGEST_PASTE_MIB: usize = 8;
 
 pub struct App {
     pub(super) model: Model,
@@ -65,6 +66,11 @@ impl App {
                 let typing =
                     key.is_typed() && flow == Flow::Stay && (!self.layers.is_empty() || !self.model.pane.focused);
                 self.model.typed_at = typing.then(Instant::now);
+            }
+            Input::Paste(text) if text.len() > LONGEST_PASTE_MIB << 20 => {
+                model.flash(format!(
+                    "That paste is over the limit of {LONGEST_PASTE_MIB} MiB. Save it, and name the file."
+                ));
             }
             Input::Paste(text) => match self.layers.last_mut() {
                 Some(layer) => layer.paste(&text, model),
@@ -162,9 +168,8 @@ impl App {
                 // A command is run at once; after a path the message goes on.
                 return !completer.is_command();
             }
-            Some(Code::Up) => completer.selected = (completer.selected + count - 1) % count,
-            Some(Code::Down) => completer.selected = (completer.selected + 1) % count,
-            _ => return false,
+            Some(_) => return form::navigate(&mut completer.selected, count, key),
+            None => return false,
         }
         true
     }
@@ -190,8 +195,13 @@ impl App {
         match (what, after) {
             (_, Err(problem)) => self.model.conversation.say(Tone::Bad, problem),
             (_, Ok(text)) if text == before => {}
-            (Edit::Message, Ok(text)) => self.model.composer.set(text.trim_end()),
-            (Edit::Plan, Ok(text)) => self.model.send(Command::ReplacePlan(text)),
+            (Edit::Message, Ok(text)) => {
+                self.model.composer.set(text.trim_start_matches('\u{feff}').replace("\r\n", "\n").trim_end());
+            }
+            (Edit::Plan, Ok(text)) => {
+                self.model.pane.unsaved = Some(text.clone());
+                self.model.send(Command::ReplacePlan(text));
+            }
         }
     }
 
@@ -205,6 +215,11 @@ impl App {
         self.regions =
             screen::draw(&mut self.canvas, &mut self.model, self.layers.last_mut().map(|layer| &mut **layer));
         self.painter.paint(&mut self.canvas, self.palette.under(&self.model.settings.ui))
+    }
+
+    /// How many laid-out rows of the conversation are in memory: what a frame's cost depends on.
+    pub fn rows_kept(&self) -> usize {
+        self.model.conversation.rows_kept()
     }
 
     /// The terminal no longer shows the last frame.

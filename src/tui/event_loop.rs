@@ -100,6 +100,8 @@ impl<'a> EventLoop<'a> {
                 inputs = self.keyboard.read() => {
                     let Some(inputs) = inputs else { return Ok(End::HungUp) };
                     self.lent = false;
+                    // A long paste takes many reads, and only the last gives anything.
+                    changed = !inputs.is_empty();
                     inputs.into_iter().for_each(|input| self.app.input(input));
                 }
                 _ = self.signals.resized.recv() => self.app.repaint(),

@@ -6,7 +6,7 @@ use super::{
     layers::QuestionBox,
     look::text::row_text,
     model::{Model, Request},
-    pane::{self, Pane},
+    pane,
 };
 use crate::{
     plan::{PlanStatus, PlanTask, TaskStatus},
@@ -26,11 +26,7 @@ impl Model {
                     // Not sooner: if the engine cannot start, the answer would be typed into the user's shell.
                     self.request(Request::AskBackground);
                 }
-                // A run in a fresh context keeps its options.
-                let options = std::mem::take(&mut self.pane.options);
-                (self.pane, self.tasks, self.followed, self.found, self.queued, self.can_commit) =
-                    <(Pane, _, _, _, _, _)>::default();
-                self.pane.options = options;
+                self.forget_session();
                 self.custom_commands.clone_from(commands);
                 history.iter().for_each(|message| self.conversation.add_message(message));
             }
@@ -64,7 +60,12 @@ impl Model {
                 self.finish_run(*outcome, summary, *changed_files);
             }
             EventKind::Undone { report, preview } => commands::show_undone(self, report, *preview),
-            EventKind::Error { .. } => self.asked_mode = None,
+            EventKind::Error { .. } => {
+                self.asked_mode = None;
+                if self.pane.unsaved.is_some() {
+                    self.flash(format!("{} opens your edited text again", self.label("edit-plan")));
+                }
+            }
             EventKind::Finished { outcome, .. } if event.task.is_none() && event.parent_call.is_none() => {
                 self.conversation.settle();
                 self.tasks.values_mut().for_each(Conversation::settle);
@@ -79,6 +80,14 @@ impl Model {
             }
             _ => {}
         }
+    }
+
+    fn forget_session(&mut self) {
+        // A run in a fresh context keeps its options.
+        self.pane.options = std::mem::take(&mut self.pane).options;
+        self.tasks.clear();
+        self.queued.clear();
+        (self.followed, self.found, self.can_commit) = (None, None, false);
     }
 
     /// Adds the event to the conversations that it is part of.

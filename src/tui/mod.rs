@@ -29,6 +29,7 @@ pub use app::App;
 use event_loop::{End, EventLoop};
 pub use look::text::printable;
 pub use look::theme::{Depth, Palette};
+pub use markdown::render as render_markdown;
 pub use model::{Edit, Request};
 pub use terminal::{Decoder, Terminal};
 

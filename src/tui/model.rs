@@ -15,14 +15,15 @@ use super::{
     composer::{Completer, Composer, Memory},
     conversation::{Conversation, Place, Tone},
     layers::Layer,
-    look::format::count,
     markdown::Highlighter,
     pane::Pane,
     screen::Status,
 };
 use crate::{
     config::{self, Home, Overrides, Settings},
-    protocol::{Activity, Answer, AppMode, Command, CustomCommand, Query, Scope, SessionId, SessionState, TaskId},
+    protocol::{
+        Activity, Answer, AppMode, Command, CustomCommand, Query, Scope, SessionId, SessionState, TaskId, text::count,
+    },
 };
 
 /// What only the event loop can do.

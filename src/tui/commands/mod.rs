@@ -20,6 +20,8 @@ use crate::{plan::PlanStatus, protocol::Command};
 pub struct Spec {
     /// Its slash command, and its name under `[keys]` in the settings.
     pub name: &'static str,
+    /// What other assistants call it. A command of the user's own with such a name comes first.
+    aliases: &'static [&'static str],
     /// What may follow the name. Square brackets mark what can be left out.
     pub argument: &'static str,
     /// A key that would type a character works only while the plan pane has the focus.
@@ -130,14 +132,14 @@ pub fn submit(model: &mut Model) {
     let text = model.composer.text();
     let Some(word) = text.split_whitespace().next() else { return };
     let name = command_name(&text);
-    match (name, name.and_then(Spec::named)) {
-        (_, Some(spec)) => {
+    let is_custom = model.custom_commands.iter().any(|command| Some(&*command.name) == name);
+    let aliased = |name| Spec::all().find(|spec| !is_custom && spec.aliases.contains(&name));
+    match name.map(|name| Spec::named(name).or_else(|| aliased(name))) {
+        Some(Some(spec)) => {
             model.composer.take();
             spec.run(model, text[word.len()..].trim());
         }
-        (Some(name), None) if model.custom_commands.iter().all(|command| command.name != name) => {
-            model.flash(format!("There is no command {word}. /help lists them."));
-        }
+        Some(None) if !is_custom => model.flash(format!("There is no command {word}. /help lists them.")),
         _ => {
             model.composer.take();
             model.conversation.go_to(None);
@@ -149,13 +151,14 @@ pub fn submit(model: &mut Model) {
 
 /// The commands that apply now and may be meant by `word`, such as `/pl`, each with what it does.
 pub fn suggestions(model: &Model, word: &str) -> Vec<(String, String)> {
-    let built_in = Spec::all().filter(|spec| spec.when.holds(model) || spec.name == &word[1..]);
-    let custom = model.custom_commands.iter().map(|command| (&*command.name, &*command.description));
-    let mut found: Vec<_> = built_in
-        .map(|spec| (spec.name, spec.help))
-        .chain(custom)
-        .filter(|(name, _)| name.contains(&word[1..]))
-        .collect();
-    found.sort_by_key(|(name, _)| (*name != &word[1..], !name.starts_with(&word[1..])));
+    let typed = &word[1..];
+    let built_in = Spec::all().filter(|spec| spec.when.holds(model) || spec.name == typed);
+    let built_in = built_in
+        .filter(|spec| spec.name.contains(typed) || spec.aliases.iter().any(|alias| alias.starts_with(typed)))
+        .map(|spec| (spec.name, spec.help));
+    let custom = model.custom_commands.iter().filter(|command| command.name.contains(typed));
+    let mut found: Vec<_> = built_in.chain(custom.map(|command| (&*command.name, &*command.description))).collect();
+    let is_alias_of = |name| Spec::named(name).is_some_and(|spec| spec.aliases.contains(&typed));
+    found.sort_by_key(|&(name, _)| (name != typed, !is_alias_of(name), !name.starts_with(typed)));
     found.into_iter().map(|(name, help)| (format!("/{name}"), help.to_owned())).collect()
 }

@@ -5,11 +5,10 @@ use std::{fs::File, io::Read, path::Path};
 use super::{When, run, running};
 use crate::{
     plan::{self, PlanEdit, PlanTask, TaskStatus},
-    protocol::{AppMode, Command, PlanRef, Query, RunOptions},
+    protocol::{AppMode, Command, PlanRef, Query, RunOptions, text::count},
     tui::{
         conversation::Tone,
         layers::{Menu, Prompt, TaskView, documents, lists},
-        look::format::count,
         model::{Edit, Model, Request, deed},
     },
 };
@@ -30,11 +29,9 @@ pub fn plan(model: &mut Model, argument: &str) {
         }
         _ => {
             model.set_mode(AppMode::Plan);
-            model.send(Command::Submit(if argument.starts_with('!') {
-                format!(" {argument}")
-            } else {
-                argument.into()
-            }));
+            // The space keeps a request that starts with `!` from being run as a command.
+            let space = if argument.starts_with('!') { " " } else { "" };
+            model.send(Command::Submit(format!("{space}{argument}")));
         }
     }
 }
@@ -137,8 +134,9 @@ pub fn diff(model: &mut Model, _: &str) {
 }
 
 pub fn edit(model: &mut Model, _: &str) {
-    match model.pane.saved().filter(|_| model.pane.is_shown()) {
-        Some(view) => model.request(Request::Edit(Edit::Plan, view.plan.markdown.clone())),
+    let shown = model.pane.saved().filter(|_| model.pane.is_shown()).map(|view| view.plan.markdown.clone());
+    match model.pane.unsaved.take().or(shown) {
+        Some(text) => model.request(Request::Edit(Edit::Plan, text)),
         None => run(model, "editor", ""),
     }
 }

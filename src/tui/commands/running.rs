@@ -5,11 +5,10 @@ use super::{
     review::{revise, send_for},
 };
 use crate::{
-    protocol::{Command, PlanRef, RunOptions, Scope, UndoReport},
+    protocol::{Command, PlanRef, RunOptions, Scope, UndoReport, text::count},
     tui::{
         conversation::{Item, Tone},
         layers::{ApprovalMenu, Menu, documents},
-        look::format::count,
         model::{Model, deed},
     },
 };

@@ -18,6 +18,7 @@ const fn command(usage: &'static str, help: &'static str, run: fn(&mut Model, &s
     let (name, argument) = usage.split_at(length);
     Spec {
         name,
+        aliases: &[],
         argument: argument.trim_ascii(),
         keys: &[],
         only_when_empty: false,
@@ -31,6 +32,10 @@ const fn command(usage: &'static str, help: &'static str, run: fn(&mut Model, &s
 impl Spec {
     const fn keys(self, keys: &'static [&'static str]) -> Self {
         Self { keys, ..self }
+    }
+
+    const fn also(self, aliases: &'static [&'static str]) -> Self {
+        Self { aliases, ..self }
     }
 
     const fn when(self, when: When) -> Self {
@@ -115,7 +120,8 @@ const RUNNING: &[Spec] = &[
         .keys(&["ctrl+t"])
         .when(Begun),
     command("undo [N|plan|turn]", "Undo a task, the plan or the last turn, after a preview", running::undo)
-        .keys(&["u"]),
+        .keys(&["u"])
+        .also(&["rewind"]),
     command("redo [N|plan|turn]", "Reverse the last undo", running::redo).keys(&["U"]),
     command("commit", "Commit the plan's changes, as one commit or one a task", running::commit)
         .keys(&["C"])
@@ -127,17 +133,21 @@ const RUNNING: &[Spec] = &[
 ];
 
 const SESSIONS: &[Spec] = &[
-    command("new", "Start a new session", |model, _| model.send(Command::OpenSession(Start::New))),
+    command("new", "Start a new session", |model, _| model.send(Command::OpenSession(Start::New))).also(&["clear"]),
+    command("status", "Show the session, its model, context and cost", session::status)
+        .also(&["context", "cost", "usage"]),
     command("sessions", "Search, resume, rename, fork, export or delete sessions", |model, _| lists::sessions(model)),
     command("resume [ID]", "Resume a session", session::resume),
     command("rename [TITLE]", "Rename this session", session::rename),
     command("fork", "Go on in a copy of this session", session::fork),
     command("export [FILE]", "Save this session as Markdown", session::export),
     command("compact [WHAT TO KEEP]", "Summarise the conversation to free context", session::compact),
-    command("model [ID]", "Change the model", session::model),
+    command("model [ID]", "Change the model", session::model).also(&["models"]),
     command("effort [LEVEL]", "Set how long the model may think", session::effort),
-    command("permissions [LEVEL]", "Set what runs without a question in Chat mode", session::permissions),
-    command("setup", "Choose a provider and enter its key", |model, _| model.send(Command::SetUp)),
+    command("permissions [LEVEL]", "Set what runs without a question in Chat mode", session::permissions)
+        .also(&["approvals"]),
+    command("setup", "Choose a provider and enter its key", |model, _| model.send(Command::SetUp))
+        .also(&["login", "connect"]),
     command("init", "Have the model draft AGENTS.md", |model, _| model.send(Command::Init)),
 ];
 
@@ -169,7 +179,7 @@ const PROGRAM: &[Spec] = &[
     command("palette", "Search the commands that apply now", |model, _| lists::palette(model))
         .keys(&["ctrl+k"])
         .if_empty(),
-    command("settings", "Change the settings", |model, _| settings::open(model)),
+    command("settings", "Change the settings", |model, _| settings::open(model)).also(&["config", "theme"]),
     command("reload", "Read the settings files again", |model, _| model.reload_settings()),
     command("mouse", "Free the mouse to select text, or take it back", general::mouse).keys(&["f2"]).anywhere(),
     command("redraw", "Draw the screen afresh", |model, _| model.request(Request::Repaint))
@@ -178,5 +188,8 @@ const PROGRAM: &[Spec] = &[
     command("suspend", "Go to the shell; fg comes back", |model, _| model.request(Request::Suspend))
         .keys(&["ctrl+z"])
         .anywhere(),
-    command("quit", "Leave planwright", |model, _| model.request(Request::Quit)).keys(&["ctrl+d"]).if_empty(),
+    command("quit", "Leave planwright", |model, _| model.request(Request::Quit))
+        .keys(&["ctrl+d"])
+        .if_empty()
+        .also(&["exit"]),
 ];

@@ -41,7 +41,9 @@ impl Memory {
     }
 
     fn read_history(&self) -> Vec<String> {
-        let file = fs::read_to_string(self.folder.join(HISTORY)).unwrap_or_default();
+        // A write that was cut off in the middle of a character costs its own line and no other.
+        let bytes = fs::read(self.folder.join(HISTORY)).unwrap_or_default();
+        let file = String::from_utf8_lossy(&bytes);
         let mut lines: Vec<&str> = file.lines().collect();
         if lines.len() > 2 * MOST_MESSAGES {
             lines.drain(..lines.len() - MOST_MESSAGES);
@@ -79,9 +81,15 @@ impl Memory {
     }
 
     pub fn leave_draft(&mut self, draft: &str) {
-        if draft.trim().is_empty() || self.write(DRAFT, draft, false).is_ok() {
-            self.autosave(String::new());
+        if !draft.trim().is_empty() {
+            // Another instance may have left one since this one started.
+            let other = self.take(DRAFT);
+            self.remember(&other);
+            if self.write(DRAFT, draft, false).is_err() {
+                return;
+            }
         }
+        self.autosave(String::new());
     }
 
     fn take(&self, name: &str) -> String {

@@ -11,10 +11,24 @@ pub use field::Field;
 pub use memory::Memory;
 use ratatui_textarea::Key as Code;
 
-use super::{commands::Key, look::format::count};
+use super::commands::Key;
+use crate::protocol::text::count;
 
-/// A paste with more lines or bytes than this is folded.
-const LONG_PASTE: (usize, usize) = (8, 1_000);
+/// A size past which text is folded into a label.
+struct Size {
+    lines: usize,
+    bytes: usize,
+}
+
+impl Size {
+    fn is_passed_by(&self, text: &str) -> bool {
+        text.len() > self.bytes || text.lines().count() > self.lines
+    }
+}
+
+const LONG_PASTE: Size = Size { lines: 8, bytes: 1_000 };
+/// A message that comes back is there to be edited, so it is folded much later.
+const LONG_MESSAGE: Size = Size { lines: 200, bytes: 10_000 };
 const IMAGES: [&str; 5] = ["png", "jpg", "jpeg", "gif", "webp"];
 
 pub struct Composer {
@@ -23,9 +37,18 @@ pub struct Composer {
     pub completer: Completer,
     /// Each folded paste: what stands for it in the field, and its text.
     pastes: Vec<(String, String)>,
-    /// How many messages back the one in the field is, and what was being written before, with its `owns_start`.
-    browsing: Option<(usize, String, bool)>,
+    browsing: Option<Browsing>,
     /// The first character did not come from a paste.
+    owns_start: bool,
+}
+
+/// An earlier message is in the field.
+#[derive(Clone)]
+struct Browsing {
+    /// How many messages back it is.
+    back: usize,
+    /// What was being written before.
+    draft: String,
     owns_start: bool,
 }
 
@@ -58,8 +81,7 @@ impl Composer {
     }
 
     pub fn set(&mut self, text: &str) {
-        let long = text.lines().count() > 25 * LONG_PASTE.0 || text.len() > 10 * LONG_PASTE.1;
-        let text = if long { self.fold(text) } else { text.to_owned() };
+        let text = if LONG_MESSAGE.is_passed_by(text) { self.fold(text) } else { text.to_owned() };
         self.field.set(&text);
         (self.browsing, self.owns_start) = (None, true);
     }
@@ -74,7 +96,7 @@ impl Composer {
     }
 
     pub fn paste(&mut self, text: &str) {
-        let text = if text.lines().count() > LONG_PASTE.0 || text.len() > LONG_PASTE.1 {
+        let text = if LONG_PASTE.is_passed_by(text) {
             self.fold(text)
         } else {
             dropped_image(text).map_or_else(|| text.to_owned(), |path| mention(&path))
@@ -110,14 +132,15 @@ impl Composer {
     }
 
     fn browse(&mut self, by: isize) {
-        let (back, own, owns_start) = self.browsing.clone().unwrap_or_else(|| (0, self.field.text(), self.owns_start));
-        let Some(back) = back.checked_add_signed(by) else { return };
+        let at_draft = || Browsing { back: 0, draft: self.field.text(), owns_start: self.owns_start };
+        let browsing = self.browsing.clone().unwrap_or_else(at_draft);
+        let Some(back) = browsing.back.checked_add_signed(by) else { return };
         if back == 0 {
-            self.set(&own);
-            self.owns_start = owns_start;
+            self.set(&browsing.draft);
+            self.owns_start = browsing.owns_start;
         } else if let Some(text) = self.memory.history().iter().nth_back(back - 1).cloned() {
             self.set(&text);
-            self.browsing = Some((back, own, owns_start));
+            self.browsing = Some(Browsing { back, ..browsing });
         }
     }
 }

@@ -5,12 +5,14 @@ use crate::{
     protocol::{CallId, CheckPhase, EventKind, Message, Part, Role, ToolResult},
     tui::{
         look::text::append_output,
-        markdown::{CodeBlock, Piece},
+        markdown::{CodeBlock, Growing, Piece},
     },
 };
 
 /// How far back the entry that an event updates is looked for. Calls and checks finish soon after they start.
 const RECENT: usize = 512;
+/// How much of the calls' output and diffs is kept, so that a long session does not fill memory. The store has it all.
+const KEPT_OUTPUT: usize = 8 << 20;
 
 impl Conversation {
     pub fn add_message(&mut self, message: &Message) {
@@ -30,7 +32,7 @@ impl Conversation {
                 },
                 Part::Image(_) => self.push(Item::Label("image".into())),
                 Part::Reasoning { text, .. } if !text.trim().is_empty() => {
-                    self.push(Item::Reasoning { text: text.clone(), live: false });
+                    self.push(Item::Reasoning { text: Growing::new(text), live: false });
                 }
                 Part::ToolResult(result) => self.finish_tool(result),
                 Part::Note { .. } | Part::Reasoning { .. } | Part::ToolCall(_) => {}
@@ -98,14 +100,15 @@ impl Conversation {
     pub fn settle(&mut self) {
         let text = self.reply.clone();
         self.finish_reply(&text);
-        while let Some(check) = self.running_check() {
-            let command = std::mem::take(&mut check.command);
-            if let Some(item) = self.recent(|item| matches!(item, Item::Check(check) if check.end.is_none())) {
-                *item = Item::Label(format!("check stopped: {command}"));
+        for entry in self.entries.iter_mut().rev().take(RECENT) {
+            match &mut entry.item {
+                Item::Check(check) if check.end.is_none() => {
+                    entry.item = Item::Label(format!("check stopped: {}", check.command));
+                }
+                Item::Tool(tool) if tool.is_running() => tool.stop(),
+                _ => continue,
             }
-        }
-        while let Some(Item::Tool(tool)) = self.recent(|item| matches!(item, Item::Tool(tool) if tool.is_running())) {
-            tool.stop();
+            entry.rows.clear();
         }
     }
 
@@ -149,9 +152,9 @@ impl Conversation {
     fn add_pieces(&mut self, pieces: Vec<Piece>) {
         for piece in pieces {
             let (item, gap) = match piece {
-                Piece::Prose { gap, indent } => (Item::Prose { text: String::new(), indent }, gap),
+                Piece::Prose { gap, indent } => (Item::Prose { text: Growing::default(), indent }, gap),
                 Piece::Code { language, indent } => (Item::Code(CodeBlock::new(language, indent)), true),
-                Piece::Plan => (Item::Plan(String::new()), true),
+                Piece::Plan => (Item::Plan(Growing::default()), true),
                 Piece::Text(more) => {
                     self.extend_block(&more);
                     continue;
@@ -167,18 +170,16 @@ impl Conversation {
         let Some(entry) = self.open_block.and_then(|index| self.entries.get_mut(index)) else { return };
         match &mut entry.item {
             Item::Code(code) => code.push(more),
-            Item::Prose { text, .. } | Item::Plan(text) => {
-                text.push_str(more);
-                entry.rows.clear();
-            }
+            Item::Prose { text, .. } | Item::Plan(text) => text.push(more),
             _ => {}
         }
     }
 
     fn add_reasoning(&mut self, more: &str) {
-        match self.recent(|item| matches!(item, Item::Reasoning { live: true, .. })) {
-            Some(Item::Reasoning { text, .. }) => text.push_str(more),
-            _ => self.push(Item::Reasoning { text: more.to_owned(), live: true }),
+        let mut recent = self.entries.iter_mut().rev().take(RECENT).map(|entry| &mut entry.item);
+        match recent.find(|item| matches!(item, Item::Reasoning { live: true, .. })) {
+            Some(Item::Reasoning { text, .. }) => text.push(more),
+            _ => self.push(Item::Reasoning { text: Growing::new(more), live: true }),
         }
     }
 
@@ -198,6 +199,19 @@ impl Conversation {
                 tool.finish(result);
                 self.push(Item::Tool(Box::new(tool)));
             }
+        }
+        self.output_bytes += result.content.len() + result.display.diff.as_ref().map_or(0, |diff| diff.patch.len());
+        self.forget_old_output();
+    }
+
+    fn forget_old_output(&mut self) {
+        while self.output_bytes > KEPT_OUTPUT && self.forgotten + RECENT < self.entries.len() {
+            let entry = &mut self.entries[self.forgotten];
+            if let Item::Tool(tool) = &mut entry.item {
+                self.output_bytes = self.output_bytes.saturating_sub(tool.forget_output());
+                entry.rows.clear();
+            }
+            self.forgotten += 1;
         }
     }
 

@@ -6,21 +6,24 @@ use ratatui::style::{Modifier, Style};
 
 use super::tool::{self, Tool};
 use crate::{
-    protocol::{CheckPhase, FileDiff, NoticeLevel},
+    protocol::{CheckPhase, FileDiff, NoticeLevel, text::count},
     tui::{
         look::{
             diff,
-            format::{count, millis},
-            text::{Row, fit, hang, indented, paragraph, span, tail},
+            format::millis,
+            text::{Row, fit, hang, indented, span, tail},
             theme::{ACCENT, BAD, BOLD, GOOD, HEADING, MUTED, PLAIN, PLANNING, WARNING},
         },
-        markdown::{self, CodeBlock},
+        markdown::{self, CodeBlock, Growing, Highlighter},
     },
 };
 
 /// How much of a long message of the user's is shown until it is expanded.
 const MESSAGE_LINES: usize = 12;
+const MESSAGE_BYTES: usize = 16 << 10;
+/// Changes with at most this many lines of patch are shown whole; of larger ones, only the files.
 const SMALL_CHANGE: usize = 30;
+const THOUGHT: Style = MUTED.add_modifier(Modifier::ITALIC);
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Tone {
@@ -69,16 +72,16 @@ pub enum Item {
     /// Something that went to the model beside the user's words, such as a task or a file.
     Label(String),
     Prose {
-        text: String,
+        text: Growing,
         indent: usize,
     },
     Code(CodeBlock),
     /// A `<plan>` block, which the pane shows better.
-    Plan(String),
+    Plan(Growing),
     /// The source of the blocks before it, kept to be copied. It has no rows.
     Answer(String),
     Reasoning {
-        text: String,
+        text: Growing,
         live: bool,
     },
     Tool(Box<Tool>),
@@ -105,8 +108,8 @@ impl Item {
     /// The text that a search looks through.
     pub(super) fn text(&self) -> Cow<'_, str> {
         match self {
-            Self::User(text) | Self::Label(text) | Self::Plan(text) | Self::Notice(_, text) => text.into(),
-            Self::Prose { text, .. } | Self::Reasoning { text, .. } => text.into(),
+            Self::User(text) | Self::Label(text) | Self::Notice(_, text) => text.into(),
+            Self::Prose { text, .. } | Self::Plan(text) | Self::Reasoning { text, .. } => text.source().into(),
             Self::Code(code) => code.source().into(),
             Self::Tool(tool) => tool.text().into(),
             Self::Check(check) => format!("{}\n{}", check.command, check.output).into(),
@@ -115,63 +118,82 @@ impl Item {
         }
     }
 
-    /// A code block keeps its own rows up to date, so it has none here.
-    pub(super) fn rows(&self, width: usize, expanded: bool) -> Vec<Row> {
-        let inner = width.saturating_sub(2);
+    /// Brings `rows` up to date. They are what the last call left, or empty to start afresh.
+    pub(super) fn lay_out(&mut self, rows: &mut Vec<Row>, width: usize, expanded: bool, highlighter: &mut Highlighter) {
+        let head = |label: String, style| {
+            fit(vec![span(if expanded { "▾ " } else { "▸ " }, style), span(label, style)], width)
+        };
         match self {
-            Self::User(text) => user_rows(text, width, expanded),
-            Self::Label(label) => hang(vec![span("◆ ", ACCENT)], &markdown::inline(label, ACCENT), width),
-            Self::Prose { text, indent } => {
-                let indent = (*indent).min(width / 2);
-                indented(
-                    indent,
-                    markdown::render(text.trim_end().trim_end_matches(markdown::PLAN_OPENS), width - indent),
-                )
-                .collect()
+            Self::Code(code) => code.lay_out(rows, width, highlighter),
+            Self::Prose { text, indent } => text.lay_out(rows, None, |text| {
+                prose_rows(text.trim_end().trim_end_matches(markdown::PLAN_OPENS), *indent, PLAIN, width)
+            }),
+            Self::Plan(text) if expanded => {
+                text.lay_out(rows, Some(head("Plan".into(), PLANNING)), |text| prose_rows(text, 2, PLAIN, width));
             }
-            Self::Plan(text) => {
-                let label =
-                    vec![span("Plan", PLANNING), span(if expanded { "" } else { "  shown in the plan pane" }, MUTED)];
-                folded(label, PLANNING, width, expanded.then(|| markdown::render(text, inner)))
+            Self::Reasoning { text, live } if expanded => {
+                let head = head(if *live { "Thinking" } else { "Thought" }.into(), THOUGHT);
+                text.lay_out(rows, Some(head), |text| prose_rows(text, 2, THOUGHT, width));
             }
-            Self::Reasoning { text, live } => {
-                let style = MUTED.add_modifier(Modifier::ITALIC);
-                let latest = text.trim_end().lines().next_back().unwrap_or_default();
-                let label = match (live, expanded) {
-                    (true, false) => format!("Thinking: {}", &latest[..latest.floor_char_boundary(4 * width)]),
-                    (true, true) => "Thinking".into(),
-                    (false, _) => format!("Thought for {}", count(text.split_whitespace().count(), "word")),
-                };
-                folded(vec![span(label, style)], MUTED, width, expanded.then(|| paragraph(text.trim(), style, inner)))
+            Self::Reasoning { text, live: true } => {
+                *rows = vec![head(format!("Thinking: {}", latest_sentence(text.source())), THOUGHT)];
             }
-            Self::Tool(tool) => tool.rows(width, expanded),
-            Self::Check(check) => check.rows(width, expanded),
+            // The rest does not grow. Whatever changes it takes its rows away.
+            _ if !rows.is_empty() => {}
+            Self::Reasoning { text, live: false } => {
+                let words = text.source().split_whitespace().count();
+                rows.push(head(format!("Thought for {}", count(words, "word")), THOUGHT));
+            }
+            Self::Plan(_) => {
+                rows.push([head("Plan".into(), PLANNING), vec![span("  shown in the plan pane", MUTED)]].concat());
+            }
+            Self::User(text) => *rows = user_rows(text, width, expanded),
+            Self::Label(label) => *rows = hang(vec![span("◆ ", ACCENT)], &markdown::inline(label, ACCENT), width),
+            Self::Tool(tool) => *rows = tool.rows(width, expanded),
+            Self::Check(check) => *rows = check.rows(width, expanded),
             Self::Changes(files) => {
-                // A small change is shown whole; of a large one, the files.
-                let whole =
-                    expanded || files.iter().map(|file| file.patch.lines().count()).sum::<usize>() <= SMALL_CHANGE;
-                let shown = if whole { usize::MAX } else { 0 };
-                let rows = files
-                    .iter()
-                    .flat_map(|file| [vec![fit(diff::heading(file), inner)], diff::rows(file, shown, inner)]);
-                indented(2, rows.flatten().collect()).collect()
+                *rows = indented(2, change_rows(files, width.saturating_sub(2), expanded)).collect()
             }
-            Self::Notice(tone, text) => tone.rows(text, width),
-            Self::Code(_) | Self::Answer(_) => Vec::new(),
+            Self::Notice(tone, text) => *rows = tone.rows(text, width),
+            Self::Answer(_) => {}
         }
     }
 }
 
-fn folded(label: Row, style: Style, width: usize, body: Option<Vec<Row>>) -> Vec<Row> {
-    let head = [vec![span(if body.is_some() { "▾ " } else { "▸ " }, style)], label].concat();
-    std::iter::once(fit(head, width)).chain(indented(2, body.unwrap_or_default())).collect()
+fn prose_rows(text: &str, indent: usize, style: Style, width: usize) -> Vec<Row> {
+    let indent = indent.min(width / 2);
+    let mut rows = markdown::render(text, width - indent);
+    rows.iter_mut().flatten().for_each(|span| span.style = style.patch(span.style));
+    indented(indent, rows).collect()
+}
+
+/// What the model is thinking now. Reasoning comes in long paragraphs, whose first words would soon be old news.
+fn latest_sentence(text: &str) -> &str {
+    const LOOKED_AT: usize = 400;
+    let end = text[text.ceil_char_boundary(text.len().saturating_sub(LOOKED_AT))..].trim_end();
+    let stops = ["\n", ". ", "? ", "! ", "。"].into_iter().filter_map(|stop| Some(end.rfind(stop)? + stop.len()));
+    end[stops.filter(|&start| start < end.len()).max().unwrap_or(0)..].trim_matches(['*', '#', ' '])
+}
+
+fn change_rows(files: &[FileDiff], width: usize, expanded: bool) -> Vec<Row> {
+    let headings = files.iter().map(|file| fit(diff::heading(file), width));
+    if !expanded && files.iter().map(|file| file.patch.lines().count()).sum::<usize>() > SMALL_CHANGE {
+        return headings.collect();
+    }
+    let whole =
+        headings.zip(files).map(|(heading, file)| [vec![heading], diff::rows(file, usize::MAX, width)].concat());
+    whole.collect::<Vec<_>>().join(&Row::new())
 }
 
 fn user_rows(text: &str, width: usize, expanded: bool) -> Vec<Row> {
     let text = text.trim_end();
-    let mut rows = hang(vec![span("› ", HEADING)], &[span(text.to_owned(), BOLD)], width);
-    let hidden = if expanded { 0 } else { rows.len().saturating_sub(MESSAGE_LINES) };
-    rows.truncate(rows.len() - hidden);
+    // Of a folded message, only the start is worth wrapping.
+    let limit = if expanded { text.len() } else { text.floor_char_boundary(MESSAGE_BYTES) };
+    let (start, rest) = text.split_at(limit);
+    let mut rows = hang(vec![span("› ", HEADING)], &[span(start.to_owned(), BOLD)], width);
+    let shown = if expanded { rows.len() } else { rows.len().min(MESSAGE_LINES) };
+    let hidden = rows.len() - shown + rest.matches('\n').count();
+    rows.truncate(shown);
     rows.extend(indented(2, tool::more(hidden)));
     rows
 }

@@ -28,6 +28,9 @@ pub struct Conversation {
     reply: String,
     open_block: Option<usize>,
     splitter: Splitter,
+    /// The size of the calls' output and diffs, and how many of the first entries have given theirs up.
+    output_bytes: usize,
+    forgotten: usize,
     /// Tool output, reasoning and plans are shown in full.
     details: bool,
     /// The next call is the user's own `!command`, whose output they want to see.

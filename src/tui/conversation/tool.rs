@@ -1,10 +1,10 @@
 //! A tool call in the conversation: one line that expands, with live output, a diff, or a sub-agent's steps.
 
 use crate::{
-    protocol::{CallId, EventKind, FileDiff, ToolResult, ToolStatus},
+    protocol::{CallId, EventKind, FileDiff, ToolResult, ToolStatus, text::count},
     tui::look::{
         diff,
-        format::{cost, count},
+        format::cost,
         text::{Row, first_line, fit, hang, indented, row_width, span, tail},
         theme::{ACCENT, BAD, FAINT, GOOD, MUTED, PLAIN, WARNING},
     },
@@ -13,6 +13,7 @@ use crate::{
 /// How much is shown of a call that is not expanded.
 pub const LIVE_LINES: usize = 4;
 const DIFF_LINES: usize = 12;
+const FORGOTTEN: &str = "This is too far back to be kept on the screen. /pager has it.";
 
 pub struct Tool {
     pub call: CallId,
@@ -47,6 +48,12 @@ impl Tool {
 
     pub fn stop(&mut self) {
         (self.status, self.summary) = (Some(ToolStatus::Refused), "stopped".into());
+    }
+
+    /// Returns how many bytes that frees.
+    pub fn forget_output(&mut self) -> usize {
+        let output = std::mem::replace(&mut self.output, FORGOTTEN.into());
+        output.len() + self.diff.take().map_or(0, |diff| diff.patch.len())
     }
 
     /// Notes an event of its sub-agent.

@@ -1,8 +1,8 @@
 //! The part of the conversation that is in view: scrolling and searching. Only that part is ever laid out.
 
-use std::ops::Range;
+use std::collections::BTreeSet;
 
-use super::{Conversation, Item};
+use super::Conversation;
 use crate::tui::{
     look::text::{Row, row_text},
     markdown::Highlighter,
@@ -21,8 +21,8 @@ pub(super) struct View {
     owed: isize,
     width: usize,
     shown: Vec<Place>,
-    /// No entry outside this has rows.
-    laid_out: Range<usize>,
+    /// The entries that have rows.
+    laid_out: BTreeSet<usize>,
 }
 
 impl Conversation {
@@ -55,7 +55,7 @@ impl Conversation {
     /// The rows in view.
     pub fn window(&mut self, width: usize, height: usize, highlighter: &mut Highlighter) -> Vec<&Row> {
         if std::mem::replace(&mut self.view.width, width) != width {
-            self.forget_rows(0..0);
+            self.entries.iter_mut().for_each(|entry| entry.rows = Vec::new());
         }
         let (last, owed) =
             (self.back((self.entries.len(), 0), height, highlighter), std::mem::take(&mut self.view.owed));
@@ -66,10 +66,9 @@ impl Conversation {
         };
         self.view.top = (top < last).then_some(top);
         self.view.shown = self.places(top.min(last), height, highlighter);
-        // The last screenful is needed for each frame, so it is kept while the view is near it.
-        let end = self.view.shown.last().map_or(0, |place| place.0 + 1);
-        let end = if last.0 <= end + 4 * height { self.entries.len() } else { end };
-        self.forget_rows(top.min(last).0..end);
+        // The last screenful is needed for each frame, wherever the view is.
+        let in_view = top.min(last).0..self.view.shown.last().map_or(0, |place| place.0 + 1);
+        self.forget_rows(|index| index < last.0 && !in_view.contains(&index));
         let row = |&(index, row): &Place| {
             let entry = &self.entries[index];
             row.checked_sub(entry.gap.into()).map_or(&EMPTY, |row| &entry.rows[row])
@@ -95,6 +94,10 @@ impl Conversation {
         self.go_to(Some(found));
         self.scroll(-3);
         Some(found)
+    }
+
+    pub fn rows_kept(&self) -> usize {
+        self.entries.iter().map(|entry| entry.rows.len()).sum()
     }
 
     /// The line of the view that shows this place.
@@ -125,14 +128,8 @@ impl Conversation {
     /// Lays the entry out if it needs that.
     fn height(&mut self, index: usize, highlighter: &mut Highlighter) -> usize {
         let entry = &mut self.entries[index];
-        if let Item::Code(code) = &mut entry.item {
-            code.lay_out(&mut entry.rows, self.view.width, highlighter);
-        } else if entry.rows.is_empty() {
-            entry.rows = entry.item.rows(self.view.width, entry.expanded);
-        }
-        let known = &self.view.laid_out;
-        self.view.laid_out =
-            if known.is_empty() { index..index + 1 } else { known.start.min(index)..known.end.max(index + 1) };
+        entry.item.lay_out(&mut entry.rows, self.view.width, entry.expanded, highlighter);
+        self.view.laid_out.insert(index);
         entry.rows.len() + usize::from(entry.gap)
     }
 
@@ -159,9 +156,8 @@ impl Conversation {
         places
     }
 
-    fn forget_rows(&mut self, keep: Range<usize>) {
-        let known = std::mem::replace(&mut self.view.laid_out, keep.clone());
-        for index in known.filter(|index| !keep.contains(index)) {
+    fn forget_rows(&mut self, unneeded: impl Fn(usize) -> bool) {
+        for index in self.view.laid_out.extract_if(.., |&index| unneeded(index)) {
             if let Some(entry) = self.entries.get_mut(index) {
                 entry.rows = Vec::new();
             }

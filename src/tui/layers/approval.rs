@@ -3,10 +3,10 @@
 use super::{Flow, Layer, Prompt, Room, Sheet, form, hints, lists};
 use crate::{
     plan::PlanId,
-    protocol::{Event, Permissions, RunOptions},
+    protocol::{Event, Permissions, RunOptions, text::count},
     tui::{
         commands::{self, Key, When},
-        look::{format::count, text::first_line},
+        look::text::first_line,
         model::Model,
     },
 };

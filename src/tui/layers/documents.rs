@@ -7,13 +7,12 @@ use ratatui::style::Modifier;
 use super::{Prompt, Reader};
 use crate::{
     plan::{Change, FieldChange, PlanDiff, Word},
-    protocol::{Answer, Command, FileDiff, PlanRef, Query, Scope, UndoReport},
+    protocol::{Answer, Command, FileDiff, PlanRef, Query, Scope, UndoReport, text::count},
     tui::{
         commands::{self, When},
         conversation::Tone,
         look::{
             diff,
-            format::count,
             text::{Row, fit, hang, indented, span},
             theme::{ADDED, ADDED_WORD, BOLD, FAINT, MUTED, PLAIN, REMOVED, REMOVED_WORD, WARNING},
         },

@@ -5,11 +5,13 @@ use super::{
     picker::{Entry, Picker},
 };
 use crate::{
-    protocol::{Answer, Command, ModelChoice, ModelSummary, PlanRef, Query, SessionId, SessionSummary, Start},
+    protocol::{
+        Answer, Command, ModelChoice, ModelSummary, PlanRef, Query, SessionId, SessionSummary, Start, text::count,
+    },
     tui::{
         commands::Spec,
         look::{
-            format::{count, moment, tokens},
+            format::{moment, tokens},
             text::first_line,
         },
         model::{Deed, Model, deed},
@@ -111,11 +113,13 @@ pub fn revisions(model: &mut Model) {
 }
 
 pub fn models(model: &mut Model, choose: fn(&mut Model, ModelChoice)) {
+    let current = (model.state.provider.clone(), model.state.model.clone());
     let entry = move |found: &ModelSummary| {
+        let now = ((&found.provider, &found.id) == (&current.0, &current.1)).then(|| "this one".into());
         let context = found.context_window.map(|window| format!("{} context", tokens(window)));
         let price = found.price.map(|(input, output)| format!("${input:.2} in, ${output:.2} out"));
         let detail =
-            [Some(found.provider.clone()), context, price].into_iter().flatten().collect::<Vec<_>>().join(" · ");
+            [Some(found.provider.clone()), context, price, now].into_iter().flatten().collect::<Vec<_>>().join(" · ");
         let choice = ModelChoice { provider: Some(found.provider.clone()), model: found.id.clone() };
         Entry { label: found.id.clone(), detail, deeds: vec![deed(move |model| choose(model, choice.clone()))] }
     };
@@ -124,7 +128,7 @@ pub fn models(model: &mut Model, choose: fn(&mut Model, ModelChoice)) {
         &[("Enter", "use it")],
         |_| Query::Models,
         move |answer| {
-            if let Answer::Models(models) = answer { Some(models.iter().map(entry).collect()) } else { None }
+            if let Answer::Models(models) = answer { Some(models.iter().map(&entry).collect()) } else { None }
         },
     );
     model.open(picker.otherwise(move |model, id| choose(model, ModelChoice { provider: None, model: id })));

@@ -39,6 +39,10 @@ impl Menu {
         self.deeds.push(deed);
         self
     }
+
+    pub fn select_last(&mut self) {
+        self.selected = self.choices.len().saturating_sub(1);
+    }
 }
 
 impl Layer for Menu {

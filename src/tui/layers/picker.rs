@@ -1,5 +1,7 @@
 //! A list that narrows as the user types.
 
+use std::collections::HashSet;
+
 use nucleo_matcher::Config;
 use ratatui_textarea::Key as Code;
 
@@ -42,6 +44,8 @@ pub struct Picker {
     /// What to ask the engine for a search, and how to read its answer.
     source: Option<(Asking, Reading)>,
     asked: Option<Query>,
+    /// The engine has not answered `asked` yet. What is typed meanwhile goes in one query after that.
+    waiting: bool,
     /// What Enter does with text that matches nothing.
     otherwise: Option<WithText>,
 }
@@ -58,6 +62,7 @@ impl Picker {
             selected: 0,
             source: None,
             asked: None,
+            waiting: false,
             otherwise: None,
         }
     }
@@ -83,15 +88,16 @@ impl Picker {
             if wanted != query(String::new()) {
                 text.clear();
             }
-            if self.asked.replace(wanted.clone()).as_ref() != Some(&wanted) {
+            if !self.waiting && self.asked.as_ref() != Some(&wanted) {
+                (self.asked, self.waiting) = (Some(wanted.clone()), true);
                 model.send(Command::Query(wanted));
             }
         }
         let entries = self.entries.as_deref().unwrap_or_default();
         self.matches = fuzzy(&text, entries.iter().map(|entry| &*entry.label), Config::DEFAULT);
         // Details are long enough to match most things loosely, so there the very words must be found.
-        let (text, by_label) =
-            (text.to_lowercase(), self.matches.iter().copied().collect::<std::collections::HashSet<_>>());
+        let text = text.to_lowercase();
+        let by_label: HashSet<usize> = self.matches.iter().copied().collect();
         let by_detail =
             |index: &usize| !by_label.contains(index) && entries[*index].detail.to_lowercase().contains(&text);
         self.matches.extend((0..entries.len()).filter(by_detail));
@@ -174,18 +180,21 @@ impl Layer for Picker {
         match (&event.kind, &self.source) {
             (EventKind::Answer { answer }, Some((_, read))) => {
                 if let Some(entries) = read(answer) {
-                    self.entries = Some(entries);
+                    (self.entries, self.waiting) = (Some(entries), false);
                     self.narrow(model);
                 }
             }
-            (EventKind::Error { .. }, _) => _ = self.entries.get_or_insert_default(),
+            (EventKind::Error { .. }, _) => {
+                self.entries.get_or_insert_default();
+                self.waiting = false;
+            }
             _ => {}
         }
         Flow::Stay
     }
 
     fn surface(&mut self, model: &mut Model) {
-        self.asked = None;
+        (self.asked, self.waiting) = (None, false);
         self.narrow(model);
     }
 }

@@ -2,10 +2,14 @@
 
 use toml_edit::Value;
 
-use super::{Flow, Layer, Prompt, Room, Sheet, form, hints};
+use super::{Flow, Layer, Menu, Prompt, Room, Sheet, form, hints};
 use crate::{
     config::{self, Settings},
-    tui::{commands::Key, conversation::Tone, model::Model},
+    tui::{
+        commands::Key,
+        conversation::Tone,
+        model::{Model, deed},
+    },
 };
 
 /// The value that leaves a setting out of the file.
@@ -75,6 +79,13 @@ fn store(model: &mut Model, key: &str, text: &str) {
     }
 }
 
+/// It is one arrow key away from the default, and would hold in every project from then on.
+fn confirm_yolo(model: &mut Model, key: &'static str) {
+    let yes = deed(move |model| store(model, key, "yolo"));
+    let menu = Menu::new("Make yolo the default?", "").choice("No", "The setting stays as it is", deed(|_| {}));
+    model.open(menu.choice("Yes", "In every project, everything runs with no question and no sandbox", yes));
+}
+
 impl Layer for SettingsForm {
     fn sheet(&mut self, model: &mut Model, room: Room) -> Sheet {
         let items = SETTINGS.each_ref().map(|setting| {
@@ -100,7 +111,10 @@ impl Layer for SettingsForm {
             let prompt = Prompt::new(name, &current, move |model, text| store(model, name, text));
             model.open(prompt.optional(format!("{help}. Empty: the default.")));
         } else {
-            store(model, name, form::cycle(values, &current, by));
+            match form::cycle(values, &current, by) {
+                "yolo" => confirm_yolo(model, name),
+                value => store(model, name, value),
+            }
         }
         Flow::Stay
     }

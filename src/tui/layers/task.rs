@@ -9,6 +9,7 @@ use crate::{
         commands::Key,
         conversation::{Conversation, Item, Tone},
         look::text::{Row, row_text},
+        markdown::Growing,
         model::Model,
         pane,
     },
@@ -48,7 +49,7 @@ impl Layer for TaskView {
         // Of a task that ran before this start, there is only what the store keeps.
         let conversation = model.tasks.entry(task.id).or_insert_with(|| {
             let mut stored = Conversation::default();
-            stored.push(Item::Prose { text: task.description.clone(), indent: 0 });
+            stored.push(Item::Prose { text: Growing::new(&task.description), indent: 0 });
             let output = run.map(|run| &run.check_output).filter(|output| !output.is_empty()).or(task.notes.as_ref());
             if let Some(output) = output {
                 stored.say(Tone::Quiet, output);

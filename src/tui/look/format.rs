@@ -41,10 +41,6 @@ pub fn moment(time: DateTime<Utc>) -> String {
     time.with_timezone(&Local).format("%b %-d %H:%M").to_string()
 }
 
-pub fn count(number: usize, noun: &str) -> String {
-    format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
-}
-
 pub fn bar(done: u64, total: u64, width: usize) -> Row {
     let filled = (done.min(total) as f64 / total.max(1) as f64 * width as f64) as usize;
     vec![span("━".repeat(filled), ACCENT), span("─".repeat(width - filled), FAINT)]

@@ -2,7 +2,10 @@
 
 use std::sync::Arc;
 
-use super::highlight::{Colouring, Highlighter};
+use super::{
+    growing::LONGEST,
+    highlight::{Colouring, Highlighter},
+};
 use crate::tui::look::{
     text::{Row, hang, spaces, span},
     theme::{FAINT, PLAIN},
@@ -11,7 +14,7 @@ use crate::tui::look::{
 pub struct CodeBlock {
     pub language: String,
     indent: usize,
-    /// Each with its line end, except one that is still arriving.
+    /// Each with its line end, except one that is still arriving. A very long line stands here as several.
     lines: Vec<String>,
     colouring: Arc<Colouring>,
     /// How many lines the highlighter has been given, and how many are laid out in its colours.
@@ -29,11 +32,14 @@ impl CodeBlock {
 
     /// Adds to the last line, or starts the next.
     pub fn push(&mut self, text: &str) {
-        match self.lines.last_mut().filter(|line| !line.ends_with('\n')) {
-            Some(line) => line.push_str(text),
-            None => self.lines.push(text.to_owned()),
+        let line = self.lines.pop_if(|line| !line.ends_with('\n')).unwrap_or_default() + text;
+        self.ends.truncate(self.lines.len());
+        let mut rest = line.as_str();
+        while !rest.is_empty() {
+            let (part, after) = rest.split_at(rest.floor_char_boundary(LONGEST));
+            self.lines.push(part.to_owned());
+            rest = after;
         }
-        self.ends.truncate(self.lines.len() - 1);
     }
 
     pub fn source(&self) -> String {
@@ -55,8 +61,9 @@ impl CodeBlock {
         }
         self.coloured = colours.len();
         rows.truncate(self.ends.last().copied().unwrap_or(0));
+        let indent = self.indent.min(width / 2);
         if rows.is_empty() && !self.language.is_empty() {
-            rows.push(vec![spaces(self.indent), span(self.language.clone(), FAINT)]);
+            rows.push(vec![spaces(indent), span(self.language.clone(), FAINT)]);
         }
         for (index, line) in self.lines.iter().enumerate().skip(self.ends.len()) {
             let line = line.trim_end_matches(['\n', '\r']);
@@ -67,7 +74,7 @@ impl CodeBlock {
                 from = end;
             }
             text.push(span(line[from..].to_owned(), PLAIN));
-            rows.extend(hang(vec![spaces(self.indent + 2)], &text, width));
+            rows.extend(hang(vec![spaces(indent + 2)], &text, width));
             self.ends.push(rows.len());
         }
     }

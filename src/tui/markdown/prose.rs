@@ -150,8 +150,19 @@ impl Writer {
         self.text.push(span(text.to_owned(), self.style().patch(style)));
     }
 
+    /// The first margin that is shown. However deep the nesting, the innermost ones get about half of a row.
+    fn first_margin(&self) -> usize {
+        let mut used = 0;
+        let too_wide = self.margins.iter().rposition(|margin| {
+            used += width(&margin.rest.content);
+            used > self.width / 2
+        });
+        too_wide.unwrap_or(0)
+    }
+
     fn room(&self) -> usize {
-        self.width.saturating_sub(self.margins.iter().map(|margin| width(&margin.rest.content)).sum())
+        let margins = self.margins[self.first_margin()..].iter();
+        self.width.saturating_sub(margins.map(|margin| width(&margin.rest.content)).sum())
     }
 
     fn flush(&mut self) {
@@ -166,8 +177,10 @@ impl Writer {
         if std::mem::take(&mut self.gap) {
             self.rows.push(Row::new());
         }
+        let first = self.first_margin();
         for row in rows {
-            let margins = self.margins.iter_mut().map(|margin| margin.first.take().unwrap_or(margin.rest.clone()));
+            let margins = self.margins[first..].iter_mut();
+            let margins = margins.map(|margin| margin.first.take().unwrap_or_else(|| margin.rest.clone()));
             self.rows.push(margins.chain(row).collect());
         }
     }

@@ -2,6 +2,8 @@
 
 pub const PLAN_OPENS: &str = "<plan>";
 const PLAN_CLOSES: &str = "</plan>";
+/// Ten digits and a full stop.
+const LONGEST_MARK: usize = 11;
 
 #[derive(Debug, PartialEq, Eq)]
 pub enum Piece {
@@ -51,7 +53,7 @@ impl Splitter {
             self.line.push_str(part);
             if self.placed {
                 self.pieces.push(Piece::Text(part.to_owned()));
-            } else if ends || !self.is_ambiguous() {
+            } else if ends || (!part.trim().is_empty() && !self.is_ambiguous()) {
                 self.place(&self.line.clone());
                 self.placed = true;
             }
@@ -80,7 +82,8 @@ impl Splitter {
         match self.inside {
             Inside::Plan => true,
             Inside::Code { .. } => may_be("```") || may_be("~~~"),
-            _ => ["```", "~~~", PLAN_OPENS].into_iter().any(may_be) || start.chars().all(is_list_mark),
+            _ if start.len() <= LONGEST_MARK && start.chars().all(is_list_mark) => true,
+            _ => ["```", "~~~", PLAN_OPENS].into_iter().any(may_be),
         }
     }
 
@@ -97,8 +100,7 @@ impl Splitter {
                 }
             }
             Inside::Code { fence, indent } => {
-                let closes = start.starts_with(fence) && start.trim_end().chars().all(|mark| fence.starts_with(mark));
-                if closes && depth < indent + 4 {
+                if closes_fence(start, fence) && depth < indent + 4 {
                     (self.inside, self.after_blank) = (Inside::Nothing, true);
                 } else {
                     self.pieces.push(Piece::Text(line[depth.min(*indent)..].to_owned()));
@@ -149,8 +151,12 @@ fn is_item(start: &str) -> bool {
     matches!(mark, "-" | "*" | "+") || mark.strip_suffix(['.', ')']).is_some_and(|number| number.parse::<u32>().is_ok())
 }
 
+pub(super) fn closes_fence(start: &str, fence: &str) -> bool {
+    start.starts_with(fence) && start.trim_end().chars().all(|mark| fence.starts_with(mark))
+}
+
 /// The fence and the language, if the line opens a code block.
-fn opening_fence(start: &str) -> Option<(&str, &str)> {
+pub(super) fn opening_fence(start: &str) -> Option<(&str, &str)> {
     let mark = start.chars().next().filter(|mark| matches!(mark, '`' | '~'))?;
     let (fence, info) = start.split_at(start.len() - start.trim_start_matches(mark).len());
     let language = info.trim().split([' ', ',', ':', '{']).next().unwrap_or_default();

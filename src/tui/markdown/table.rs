@@ -3,7 +3,7 @@
 use pulldown_cmark::Alignment;
 
 use crate::tui::look::{
-    text::{Row, hang, row_width, spaces, span, wrap},
+    text::{Row, fit, hang, row_width, spaces, span, wrap},
     theme::{FAINT, MUTED},
 };
 
@@ -67,9 +67,14 @@ impl Table {
     fn as_fields(&self, width: usize) -> Vec<Row> {
         let mut records = self.cells.chunks(self.alignments.len().max(1));
         let names = records.next().unwrap_or_default();
+        if records.len() == 0 {
+            return wrap(&names.join(&span(" · ", MUTED)), width);
+        }
+        // Each name is said again for each record, so it is kept short.
+        let names: Vec<_> = names.iter().map(|name| fit(name.clone(), width / 2)).collect();
         let mut rows = Vec::new();
         for record in records {
-            for (index, (name, cell)) in names.iter().zip(record).enumerate() {
+            for (index, (name, cell)) in names.iter().zip(record).filter(|(_, cell)| !cell.is_empty()).enumerate() {
                 let field = [name.clone(), vec![span(": ", MUTED)], cell.clone()].concat();
                 rows.extend(hang(vec![span(if index == 0 { "• " } else { "  " }, MUTED)], &field, width));
             }

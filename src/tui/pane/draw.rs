@@ -5,9 +5,10 @@ use ratatui::layout::Rect;
 use super::{Pane, graph, sections};
 use crate::{
     plan::{PlanDocument, PlanStatus, TaskStatus},
+    protocol::text::count,
     tui::look::{
         canvas::Canvas,
-        format::{bar, cost, count, moment},
+        format::{bar, cost, moment},
         text::{Row, row_width, span},
         theme::{ACCENT, BAD, BOLD, FAINT, GOOD, MUTED, PLANNING, WARNING},
     },
@@ -17,7 +18,8 @@ use crate::{
 const SIDES: usize = 4;
 /// What a roomy layout leaves free, for each running task's output.
 const SPARE: usize = 3;
-const ALLOWANCES: [usize; 11] = [usize::MAX, 16, 12, 9, 7, 5, 4, 3, 2, 1, 0];
+/// The rows that a description may have, in the order that they are tried.
+const ALLOWANCES: [usize; 10] = [usize::MAX, 16, 12, 9, 7, 5, 4, 3, 2, 1];
 
 #[derive(Default)]
 pub(super) struct Port {
@@ -82,8 +84,10 @@ impl Pane {
     fn choose_density(&mut self) {
         let (tasks, checks) = self.plan().map_or((0, 0), |plan| (plan.tasks.len(), plan.validation.len()));
         let may_fit = 2 * tasks < self.port.room;
-        for allowance in ALLOWANCES.into_iter().filter(|_| may_fit) {
-            (self.port.roomy, self.port.allowance) = (true, allowance);
+        // A line of each description is worth more than the space between the tasks.
+        let layouts = ALLOWANCES.into_iter().map(|allowance| (true, allowance)).chain([(false, 1)]);
+        for layout in layouts.filter(|_| may_fit) {
+            (self.port.roomy, self.port.allowance) = layout;
             self.sections.clear();
             self.lay_out();
             let after_tasks = self.sections.get(tasks + 1).map_or(0, Vec::len);
@@ -141,8 +145,7 @@ impl Pane {
             PlanStatus::PendingApproval => PLANNING,
             _ => FAINT,
         };
-        let title = if plan.title.is_empty() { &plan.name } else { &plan.title };
-        let inside = canvas.frame(area, edge, vec![span(title.clone(), BOLD)], self.status(plan));
+        let inside = canvas.frame(area, edge, vec![span(plan.heading().to_owned(), BOLD)], self.status(plan));
         if pinned == 1 {
             canvas.put(inside, 0, &self.progress(plan));
         }

@@ -40,6 +40,8 @@ pub struct Pane {
     pub discussed: bool,
     /// How the plan was last run, or is about to be.
     pub options: RunOptions,
+    /// The text from the user's editor, until the engine has taken it. It is their only copy.
+    pub unsaved: Option<String>,
     chosen: usize,
     details: bool,
     /// The tasks that are folded or expanded against `details`.
@@ -101,7 +103,7 @@ impl Pane {
         self.chosen = chosen.map_or(self.chosen, |task| task.order as usize - 1).min(new.tasks.len().saturating_sub(1));
         self.comments.retain(|&task, _| new.task(task).is_some());
         new.tasks.iter().for_each(|task| self.track(task));
-        self.saved = Some(view);
+        (self.saved, self.unsaved) = (Some(view), None);
         self.sections.clear();
     }
 

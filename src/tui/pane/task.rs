@@ -5,11 +5,11 @@ use ratatui::text::Span;
 use super::{Pane, sections::clipped};
 use crate::{
     plan::{Evidence, FindingLevel, PlanDocument, PlanTask, TaskStatus},
-    protocol::TaskRun,
+    protocol::{TaskRun, text::count},
     tui::{
         conversation::Tone,
         look::{
-            format::{cost, count, duration, millis, spinner, tokens},
+            format::{cost, duration, millis, spinner, tokens},
             text::{Row, first_line, fit, hang, indented, padded, row_width, span, spread, tail},
             theme::{ACCENT, BAD, BOLD, CODE, FAINT, GOOD, MUTED, PLAIN, PLANNING, WARNING},
         },

@@ -30,7 +30,10 @@ const WIDE: u16 = 110;
 const LONGEST_LINE: usize = 132;
 /// Below this height there is no room for frames.
 const LOW: u16 = 10;
+/// Above this height there is room for empty rows around the body.
 const TALL: u16 = 25;
+/// A plan above the conversation leaves it this many rows before it takes any for its descriptions.
+const LAST_WORDS: u16 = 4;
 const COMPLETIONS: usize = 8;
 
 /// Where things were drawn, for the mouse.
@@ -56,7 +59,8 @@ pub fn draw(canvas: &mut Canvas, model: &mut Model, layer: Option<&mut (dyn Laye
     };
     let sheet_height = sheet.rows.len().min(room.height) as u16 + 2 * edge;
     let spare = screen.height.saturating_sub(2 + sheet_height);
-    let mut notes = notes(model, composing, Room { width: text_width, height: usize::from(spare) / 2 });
+    let room_for_notes = Room { width: text_width, height: usize::from(spare) / 2 };
+    let mut notes = notes_for(model, composing, room_for_notes);
     notes.truncate(if edge == 0 && !model.is_busy() { 0 } else { spare.into() });
     let heights = [1, spare - notes.len() as u16, notes.len() as u16, sheet_height, 1].map(Constraint::Length);
     let [top, body, between, bottom, last] = screen.layout(&Layout::vertical(heights));
@@ -72,7 +76,12 @@ pub fn draw(canvas: &mut Canvas, model: &mut Model, layer: Option<&mut (dyn Laye
     if !regions.pane.is_empty() {
         model.pane.draw(canvas, regions.pane);
     }
+    let was_following = model.conversation.is_following();
     conversation(canvas, model, regions.conversation.inner(margin));
+    // The status line says whether the view is at the end, which only drawing it has settled.
+    if model.conversation.is_following() != was_following && !notes.is_empty() {
+        notes = notes_for(model, composing, room_for_notes);
+    }
     canvas.put_rows(between.inner(margin), &notes);
 
     let style = match model.state.mode {
@@ -117,7 +126,7 @@ fn composer(model: &mut Model, room: Room) -> Sheet {
 }
 
 /// What lies between the conversation and the composer: the status, queued messages and completions.
-fn notes(model: &Model, composing: bool, room: Room) -> Vec<Row> {
+fn notes_for(model: &Model, composing: bool, room: Room) -> Vec<Row> {
     let mut rows = model.status.rows(model, room.width);
     if composing {
         let queued =
@@ -148,8 +157,8 @@ fn split(model: &mut Model, body: Rect, composing: bool) -> Regions {
         height if model.is_running() => (height * 2 / 3).max(3),
         height => (height / 2).max(3),
     };
-    // Above the conversation, it never has room to spare.
-    let height = model.pane.height(body.width, 0).min(most.into()) as u16;
+    let room = if deciding { body.height.saturating_sub(LAST_WORDS) } else { 0 };
+    let height = model.pane.height(body.width, room).min(most.into()) as u16;
     let [pane, conversation] = body.layout(&Layout::vertical([Constraint::Length(height), Constraint::Fill(1)]));
     Regions { conversation, pane }
 }

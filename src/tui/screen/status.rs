@@ -1,19 +1,40 @@
 //! The line above the composer: what is going on and for how long, or a passing word to the user.
 
-use std::time::{Duration, Instant};
+use std::{
+    ops::RangeInclusive,
+    time::{Duration, Instant},
+};
+
+use indicatif::HumanBytes;
 
 use crate::{
-    protocol::{Activity, EventKind},
+    protocol::{Activity, EventKind, text::count},
     tui::{
         look::{
-            format::{bar, count, duration, spinner},
-            text::{Row, first_line, fit, paragraph, span, spread},
+            format::{bar, duration, spinner},
+            text::{Row, first_line, fit, paragraph, row_width, span, spread},
             theme::{ACCENT, MUTED, PLAIN, WARNING},
         },
         model::Model,
         pane,
     },
 };
+
+/// The widths that a progress bar may have. With less room there is none.
+const BAR: RangeInclusive<usize> = 8..=30;
+
+struct Retry {
+    at: Instant,
+    /// The one that failed.
+    attempt: u32,
+    reason: String,
+}
+
+struct Progress {
+    label: String,
+    done: u64,
+    total: Option<u64>,
+}
 
 #[derive(Default)]
 pub struct Status {
@@ -24,9 +45,8 @@ pub struct Status {
     offered_quit: bool,
     since: Option<Instant>,
     doing: String,
-    /// When the request is sent again, which attempt failed, and why.
-    retry: Option<(Instant, u32, String)>,
-    progress: Option<(String, u64, Option<u64>)>,
+    retry: Option<Retry>,
+    progress: Option<Progress>,
     asking: bool,
     run_ended: bool,
 }
@@ -42,11 +62,13 @@ impl Status {
             }
             EventKind::Retrying { attempt, wait_ms, reason } => {
                 let at = Instant::now() + Duration::from_millis(*wait_ms);
-                (self.retry, self.doing) = (Some((at, *attempt, reason.clone())), "Waiting for the model".into());
+                self.retry = Some(Retry { at, attempt: *attempt, reason: reason.clone() });
+                self.doing = "Waiting for the model".into();
                 return;
             }
             EventKind::Progress { label, done, total } => {
-                self.progress = (Some(*done) != *total).then(|| (label.clone(), *done, *total));
+                self.progress =
+                    (Some(*done) != *total).then(|| Progress { label: label.clone(), done: *done, total: *total });
             }
             EventKind::Question { .. } => self.asking = true,
             EventKind::QuestionClosed { .. } => self.asking = false,
@@ -82,43 +104,62 @@ impl Status {
         }
         let behind = !model.conversation.is_following() && model.found.is_none();
         let right =
-            Row::from_iter(behind.then(|| span(format!("↓ {} follows the end", model.label("bottom")), ACCENT)));
+            Row::from_iter(behind.then(|| span(format!("↓ {} goes to the latest", model.label("bottom")), ACCENT)));
         vec![spread(self.work(model, width), right, width)]
     }
 
     fn work(&self, model: &Model, width: usize) -> Row {
         let elapsed = self.since.map(|since| since.elapsed());
-        let mut row = vec![span(format!("{} ", spinner(elapsed.unwrap_or_default())), ACCENT)];
-        let retry = self
-            .retry
-            .as_ref()
-            .and_then(|(at, attempt, why)| Some((at.checked_duration_since(Instant::now())?, attempt, why)));
-        match (&self.progress, retry, elapsed) {
-            (Some((label, done, total)), ..) => {
-                row.extend(fit(vec![span(format!("{label} "), PLAIN)], width / 2));
-                match *total {
-                    Some(total) => {
-                        row.extend(bar(*done, total, (width / 4).min(30)));
-                        row.push(span(format!(" {}%", done.saturating_mul(100) / total.max(1)), MUTED));
-                    }
-                    None if *done > 0 => row.push(span(indicatif::HumanBytes(*done).to_string(), MUTED)),
-                    None => {}
-                }
-            }
-            (_, Some((wait, attempt, reason)), _) => {
-                let text = format!("Retrying in {}s (attempt {attempt}): {}", wait.as_secs() + 1, first_line(reason));
-                row.push(span(text, WARNING));
-            }
-            (.., Some(elapsed)) if !self.asking => {
-                let doing = match model.pane.running() {
-                    0 | 1 => self.doing.clone(),
-                    running => format!("Running {}", count(running, "task")),
-                };
-                row.extend(fit(vec![span(doing, PLAIN)], width.saturating_sub(12)));
-                row.push(span(format!("  {}", duration(elapsed)), MUTED));
-            }
-            _ => row.clear(),
+        let lead = vec![span(format!("{} ", spinner(elapsed.unwrap_or_default())), ACCENT)];
+        let room = width.saturating_sub(row_width(&lead));
+        let time = elapsed.map(duration).unwrap_or_default();
+        let row = if let Some(progress) = &self.progress {
+            progress.row(time, room)
+        } else if let Some(row) = self.retry.as_ref().and_then(Retry::row) {
+            row
+        } else if elapsed.is_some() && !self.asking {
+            let doing = match model.pane.running() {
+                0 | 1 => self.doing.clone(),
+                running => format!("Running {}", count(running, "task")),
+            };
+            labelled(doing, time, room)
+        } else {
+            return Row::new();
+        };
+        [lead, row].concat()
+    }
+}
+
+impl Retry {
+    /// None once the wait is over.
+    fn row(&self) -> Option<Row> {
+        let seconds = self.at.checked_duration_since(Instant::now())?.as_secs() + 1;
+        let text = format!("Retrying in {seconds}s (attempt {}): {}", self.attempt, first_line(&self.reason));
+        Some(vec![span(text, WARNING)])
+    }
+}
+
+impl Progress {
+    /// The label names the file, so the bar gets only the room that is left.
+    fn row(&self, time: String, width: usize) -> Row {
+        // A single step, such as a summary, has no share to show.
+        let Some(total) = self.total.filter(|&total| total > 1) else {
+            let figure = if self.done > 0 { HumanBytes(self.done).to_string() } else { time };
+            return labelled(self.label.clone(), figure, width);
+        };
+        let figure = format!("{:>2}% of {}", self.done.saturating_mul(100) / total, HumanBytes(total));
+        let mut row = labelled(self.label.clone(), figure, width);
+        let room = width.saturating_sub(row_width(&row) + 2).min(*BAR.end());
+        if BAR.contains(&room) {
+            row.push(span("  ", PLAIN));
+            row.extend(bar(self.done, total, room));
         }
         row
     }
+}
+
+/// The label gives way to the figure after it.
+fn labelled(label: String, figure: String, width: usize) -> Row {
+    let figure = vec![span(format!("  {figure}"), MUTED)];
+    [fit(vec![span(label, PLAIN)], width.saturating_sub(row_width(&figure))), figure].concat()
 }

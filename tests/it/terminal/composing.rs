@@ -1,6 +1,10 @@
 //! Writing a message.
 
-use planwright::protocol::*;
+use planwright::{
+    config::Home,
+    protocol::*,
+    tui::{Edit, Request},
+};
 
 use super::{emulator::*, fed::*};
 
@@ -55,6 +59,53 @@ fn slash_completes_and_an_unknown_command_is_kept() {
     assert_eq!(fed.press(&["/compa", ENTER]).commands(), [Command::Compact(None)]);
     assert_eq!(fed.press(&["/etc/hosts is odd", ENTER]).commands(), submitted("/etc/hosts is odd"));
     assert_eq!(fed.press(&["/nope x", ENTER]).shows("no command /nope").shows("› /nope x").commands(), []);
+}
+
+#[test]
+fn the_names_that_other_assistants_use_work_too() {
+    let mut fed = Fed::new(80, 24);
+    assert_eq!(fed.press(&["/clear"]).shows("› /new").press(&[ENTER]).commands(), [Command::OpenSession(Start::New)]);
+    assert_eq!(fed.press(&["/approvals build\r"]).commands(), [Command::SetPermissions(Permissions::Build)]);
+    assert_eq!(fed.press(&["/exit\r"]).app.take_requests(), [Request::Quit]);
+    fed.set(|state| (state.context_used, state.cost) = (12_000, Some(0.04)));
+    fed.press(&["/cost\r"]).shows("Context  12k of 100k tokens").shows("Cost     $0.04");
+
+    let commands = vec![CustomCommand { name: "clear".into(), description: "Clear the caches".into() }];
+    fed.event(EventKind::SessionOpened { version: 1, history: Vec::new(), commands });
+    assert_eq!(fed.press(&["/clear\r"]).commands(), submitted("/clear"));
+}
+
+#[test]
+fn a_menu_of_levels_starts_at_the_one_in_force() {
+    let mut fed = Fed::new(80, 24);
+    fed.set(|state| state.permissions = Permissions::Build);
+    fed.press(&["/permissions\r"]).shows("› 2 build (now)");
+}
+
+#[test]
+fn one_arrow_key_does_not_make_yolo_the_default() {
+    let mut fed = Fed::new(80, 24);
+    let file = fed.home.path().join("config.toml");
+    fed.press(&["/settings\r", DOWN, DOWN, DOWN, DOWN, LEFT]).shows("Make yolo the default?").press(&[ENTER]);
+    assert!(!file.exists());
+    fed.press(&[LEFT, "2"]);
+    assert!(std::fs::read_to_string(file).unwrap().contains("permissions = \"yolo\""));
+}
+
+#[test]
+fn a_message_from_an_editor_loses_its_byte_order_mark_and_carriage_returns() {
+    let (mut fed, lines) = (Fed::new(80, 24), ["line"; 300]);
+    fed.app.edited(Edit::Message, "", Ok(format!("\u{feff}{}\r\n", lines.join("\r\n"))));
+    assert_eq!(fed.press(&[ENTER]).commands(), submitted(&lines.join("\n")));
+}
+
+#[test]
+fn a_damaged_line_of_the_history_costs_no_other() {
+    let mut fed = Fed::new(80, 24);
+    let folder = Home::at(fed.home.path()).workspace_folder("/project".as_ref());
+    std::fs::create_dir_all(&folder).unwrap();
+    std::fs::write(folder.join("history.jsonl"), b"\"kept\"\n\"cut \xe6\xbc\n").unwrap();
+    fed.press(&[UP]).shows("› kept");
 }
 
 #[test]

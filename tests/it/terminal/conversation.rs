@@ -67,8 +67,28 @@ fn a_retry_takes_back_what_had_streamed_and_counts_down() {
     fed.delta("whole");
     fed.finish_reply("Whole sentence.");
     fed.shows("Whole sentence.").lacks("whole").lacks("Retrying");
-    fed.event(EventKind::Progress { label: "Downloading".into(), done: 25, total: Some(100) });
-    fed.shows("Downloading ━━━━─").shows("25%");
+}
+
+#[test]
+fn a_download_shows_its_whole_name_before_any_bar() {
+    let label = "Downloading Qwen3-Coder-30B-A3B-Instruct-Q4_K_M.gguf";
+    for (columns, figures) in [(100, "25% of 4.00 GiB  ━━━━━━─"), (76, "25% of 4.00 GiB\n")] {
+        let mut fed = Fed::new(columns, 24);
+        fed.event(EventKind::Progress { label: label.into(), done: 1 << 30, total: Some(4 << 30) });
+        fed.shows(&format!("{label}  {figures}"));
+        fed.event(EventKind::Progress { label: "Compacting".into(), done: 0, total: Some(1) });
+        fed.shows("Compacting").lacks("%");
+    }
+}
+
+#[test]
+fn folded_reasoning_shows_its_latest_sentence() {
+    let mut fed = Fed::new(80, 24);
+    fed.event(EventKind::ReplyStarted);
+    fed.event(EventKind::ReasoningDelta { text: "**Reading**\n\n".into() });
+    fed.shows("Thinking: Reading\n");
+    fed.event(EventKind::ReasoningDelta { text: "An old thought. ".repeat(9) + "A new one" });
+    fed.shows("Thinking: A new one").press(&[&ctrl('o')]).shows("  Reading\n").shows("An old thought.");
 }
 
 #[test]
@@ -107,6 +127,16 @@ fn output_is_live_then_folds_and_a_click_or_a_search_opens_it() {
     fed.lacks("make").press(&[&ctrl('s'), "LINK"]).shows("│ Linked");
     assert!(cell_of(&fed.terminal, "Linked").inverse());
     fed.press(&[ENTER]).shows("no more matches");
+}
+
+#[test]
+fn the_frame_that_scrolls_also_says_whether_there_is_more_below() {
+    let mut fed = Fed::new(80, 24);
+    fed.reply(&"filler\n\n".repeat(50));
+    fed.frame();
+    for (key, behind) in [(PAGE_UP, true), ("\x1b[6~", false)] {
+        assert_eq!(text(&fed.press(&[key]).terminal).contains("End goes to the latest"), behind);
+    }
 }
 
 #[test]

@@ -4,6 +4,7 @@ mod composing;
 mod conversation;
 mod emulator;
 mod fed;
+mod large;
 mod program;
 mod pty;
 mod questions;

@@ -18,7 +18,7 @@ fn the_view_stays_put_while_a_reply_streams() {
     let hold = Hold::default();
     let (mut pty, _model, _project) = start([say(&lines(0..100)).hold(&hold).say(&lines(100..300))], &[]);
     pty.say("count").shows("line 99.");
-    pty.press(PAGE_UP).shows("follows the end");
+    pty.press(PAGE_UP).shows("goes to the latest");
     let conversation = |pty: &Pty| pty.screen().lines().skip(1).take(18).collect::<Vec<_>>().join("\n");
     let (before, written) = (conversation(&pty), pty.output().len());
     hold.release();
@@ -137,6 +137,18 @@ fn a_signal_restores_the_terminal_and_keeps_the_draft() {
     let mut pty = Pty::open(&project, &[], &[]);
     pty.shows("Up brings back");
     pty.press(UP).shows("› half a thought, more");
+}
+
+#[test]
+fn two_windows_that_are_closed_each_keep_their_draft() {
+    let (first, _model, project) = start([], &[]);
+    for (mut pty, draft) in [(first, "one thought"), (Pty::open(&project, &[], &[]), "another")] {
+        pty.press(draft).shows(draft).signal(Signal::HUP);
+        assert_eq!(pty.exit_code(), 130);
+    }
+    let mut pty = Pty::open(&project, &[], &[]);
+    pty.shows("› another");
+    pty.press(UP).shows("› one thought");
 }
 
 #[test]

@@ -111,6 +111,26 @@ fn ctrl_g_edits_the_plan_or_else_the_message() {
 }
 
 #[test]
+fn an_edit_that_the_engine_refuses_is_not_lost() {
+    let (mut fed, view) = Fed::reviewing(80, 24);
+    fed.app.edited(Edit::Plan, RATES, Ok("an hour's work".into()));
+    assert_eq!(fed.commands(), [Command::ReplacePlan("an hour's work".into())]);
+    fed.event(EventKind::Error { message: "the disk is full".into(), outcome: Outcome::Failed });
+    fed.shows("Ctrl+G opens your edited text again");
+    assert_eq!(fed.press(&[&ctrl('g')]).app.take_requests(), [Request::Edit(Edit::Plan, "an hour's work".into())]);
+
+    fed.app.edited(Edit::Plan, "an hour's work", Ok("taken".into()));
+    fed.commands();
+    fed.plan(&view);
+    assert_eq!(fed.press(&[&ctrl('g')]).app.take_requests(), [Request::Edit(Edit::Plan, view.plan.markdown)]);
+}
+
+#[test]
+fn above_the_conversation_a_plan_shows_its_descriptions_if_there_is_room() {
+    Fed::reviewing(100, 34).0.shows("A small class with an injected clock.").shows("Here is the plan.");
+}
+
+#[test]
 fn the_approval_menu_sends_its_choices_and_closes_if_the_plan_changes() {
     let (mut fed, mut view) = Fed::reviewing(80, 24);
     fed.press(&[TAB]).insist("a", |fed| fed.screen().contains("How should it run?"));
