@@ -8,6 +8,7 @@ mod http;
 mod layers;
 mod library;
 mod mcp;
+mod paths;
 mod project;
 mod settings;
 mod trust;
@@ -20,6 +21,7 @@ pub use http::{Body, http_client, is_proxied, root_cause, same_origin_redirects}
 pub use layers::{Config, Overrides, load};
 pub use library::{Library, Skill, SlashCommand, nested_instructions};
 pub use mcp::{McpServer, McpTransport, OAuthClient, ReadOnly};
+pub use paths::{resolve, resolve_or_keep};
 pub use settings::{
     Hook, HookEvent, ProviderSettings, Rules, SandboxSettings, Settings, Theme, Ui, WebSearch, WebSettings,
 };
@@ -27,3 +29,8 @@ pub use trust::{Untrusted, trust};
 
 /// The folder of a project's own settings, at the workspace's root.
 pub const PROJECT_FOLDER: &str = ".planwright";
+
+/// The largest file whose bytes a snapshot keeps. The gate asks before a command removes a larger one.
+pub const MAX_SNAPSHOT_FILE: u64 = 100 << 20;
+/// The same for a file that git ignores.
+pub const MAX_SNAPSHOT_IGNORED_FILE: u64 = 1 << 20;

@@ -4,7 +4,7 @@ use std::{
     fs::{self, File, Metadata, OpenOptions, Permissions},
     io::{self, Cursor, ErrorKind, Read, Seek, SeekFrom},
     os::unix::fs::{MetadataExt, OpenOptionsExt, PermissionsExt, fchown},
-    path::{Component, Path, PathBuf},
+    path::{Path, PathBuf},
     time::{Duration, UNIX_EPOCH},
 };
 
@@ -15,38 +15,10 @@ use rustix::{
 };
 
 use super::attributes::Attributes;
+pub use crate::config::resolve;
 
-/// The most links that one path may pass through, as in Linux.
-const MAX_LINKS: usize = 40;
 const TEMPORARY_PREFIX: &str = ".planwright-";
 const TEMPORARY_SUFFIX: &str = ".tmp";
-
-/// Where an absolute path leads. Unlike `canonicalize`, it also follows dangling links and takes missing folders.
-pub fn resolve(path: &Path) -> io::Result<PathBuf> {
-    fn follow(resolved: &mut PathBuf, path: &Path, links: &mut usize) -> io::Result<()> {
-        for component in path.components() {
-            match component {
-                Component::CurDir => {}
-                Component::ParentDir => drop(resolved.pop()),
-                Component::RootDir | Component::Prefix(_) => resolved.push(component),
-                Component::Normal(name) => {
-                    resolved.push(name);
-                    let Ok(target) = fs::read_link(&*resolved) else { continue };
-                    *links += 1;
-                    if *links > MAX_LINKS {
-                        return Err(Errno::LOOP.into());
-                    }
-                    resolved.pop();
-                    follow(resolved, &target, links)?;
-                }
-            }
-        }
-        Ok(())
-    }
-    let mut resolved = PathBuf::new();
-    follow(&mut resolved, path, &mut 0)?;
-    Ok(resolved)
-}
 
 /// Where a path is, with the links among its folders followed, but not one in the last place.
 pub fn resolve_folders(path: &Path) -> io::Result<PathBuf> {

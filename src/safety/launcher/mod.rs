@@ -89,6 +89,12 @@ async fn read_all(stream: Option<impl AsyncRead + Unpin>) -> io::Result<Vec<u8>>
     Ok(bytes)
 }
 
+/// The user's editor, as shell text for [`foreground`].
+pub fn editor() -> String {
+    let named = |variable| std::env::var(variable).ok().filter(|editor| !editor.trim().is_empty());
+    named("VISUAL").or_else(|| named("EDITOR")).unwrap_or_else(|| "vi".into())
+}
+
 /// Runs the user's own editor or pager on their terminal and waits for it. `command_line` is shell text, as in
 /// `$EDITOR`; `argument` is not.
 pub fn foreground(command_line: &str, argument: &Path, folder: &Path) -> io::Result<ExitStatus> {

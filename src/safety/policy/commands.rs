@@ -3,13 +3,16 @@
 use super::{
     Allowance, Refusal, Row,
     named::{Locator, unheld_folder},
-    places::{Place, resolve},
+    places::Place,
     survey::{Concern, Survey},
     wording,
 };
-use crate::safety::{
-    Access,
-    classifier::{self, Effect, Invocation, Reach, Verdict},
+use crate::{
+    config::resolve_or_keep,
+    safety::{
+        Access,
+        classifier::{self, Effect, Invocation, Reach, Verdict},
+    },
 };
 
 impl Survey<'_> {
@@ -72,7 +75,9 @@ impl Survey<'_> {
         let (command, context, places) = (&self.request.command, self.context, &self.policy.places);
         let locator = Locator::new(places.home(), context, &command.folders);
         let mut loss = None;
-        for path in command.written.iter().flat_map(|named| locator.locate(named, true)).map(|path| resolve(&path)) {
+        for path in
+            command.written.iter().flat_map(|named| locator.locate(named, true)).map(|path| resolve_or_keep(&path))
+        {
             let shown = context.show(&path);
             if self.matches(&path, |target| self.policy.deny.has_edit(target)) {
                 return Err(wording::denied(&format!("editing {shown}")));

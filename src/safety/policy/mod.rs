@@ -21,7 +21,6 @@ pub use answers::Allowance;
 use answers::Answers;
 use parking_lot::Mutex;
 use places::Places;
-pub use places::resolve;
 use rules::{RuleSet, Target};
 use survey::{Concern, Survey};
 pub use table::{Action, Row, Situation};
@@ -33,7 +32,7 @@ use super::{
     sandbox,
 };
 use crate::{
-    config::{Home, Settings},
+    config::{Home, Settings, resolve_or_keep},
     protocol::{AppMode, Permissions},
 };
 
@@ -229,7 +228,7 @@ impl Policy {
         }
         let mut grants = self.answers.lock().grants();
         grants.network |= context.network || reach > Reach::Workspace || context.auto_approve == Permissions::Yolo;
-        grants.writable.iter_mut().for_each(|folder| *folder = resolve(&self.workspace.join(&folder)));
+        grants.writable.iter_mut().for_each(|folder| *folder = resolve_or_keep(&self.workspace.join(&folder)));
         if let Some(original) = &context.original {
             grants.writable.retain(|folder| !folder.starts_with(original) && !original.starts_with(folder));
         }

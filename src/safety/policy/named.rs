@@ -8,9 +8,8 @@ use std::{
 use globset::Glob;
 use ignore::gitignore::Gitignore;
 
-use super::places::resolve;
 use crate::{
-    config::Home,
+    config::{Home, resolve_or_keep},
     safety::{ToolExecutionContext, classifier::NamedPath},
 };
 
@@ -80,7 +79,7 @@ pub fn unheld_folder(path: &Path, workspace: &Path) -> Option<PathBuf> {
     if !fs::symlink_metadata(path).is_ok_and(|metadata| metadata.is_dir()) {
         return None;
     }
-    let path = resolve(path);
+    let path = resolve_or_keep(path);
     let inside = if workspace.starts_with(&path) { Path::new("") } else { path.strip_prefix(workspace).ok()? };
     let mut rules = vec![Gitignore::new(workspace.join(".gitignore")).0];
     let mut folder = workspace.to_owned();

@@ -3,12 +3,12 @@
 use std::{
     ffi::OsStr,
     fs,
-    path::{Component, Path, PathBuf},
+    path::{Path, PathBuf},
     sync::OnceLock,
 };
 
 use crate::{
-    config::{Home, PROJECT_FOLDER},
+    config::{Home, PROJECT_FOLDER, resolve_or_keep},
     safety::{ToolExecutionContext, secrets},
 };
 
@@ -43,9 +43,9 @@ impl Places {
 
     pub fn home(&self) -> &Home {
         self.resolved.get_or_init(|| Home {
-            config: resolve(&self.home.config),
-            data: resolve(&self.home.data),
-            user: self.home.user.as_deref().map(resolve),
+            config: resolve_or_keep(&self.home.config),
+            data: resolve_or_keep(&self.home.data),
+            user: self.home.user.as_deref().map(resolve_or_keep),
         })
     }
 
@@ -99,20 +99,4 @@ fn link_targets(workspace: &Path, has_name: fn(&Path) -> bool) -> Vec<PathBuf> {
         .filter(|entry| entry.file_type().is_ok_and(|kind| kind.is_symlink()) && has_name(entry.file_name().as_ref()))
         .filter_map(|entry| fs::canonicalize(entry.path()).ok())
         .collect()
-}
-
-/// The path with links and `..` resolved as far as it exists.
-pub fn resolve(path: &Path) -> PathBuf {
-    for existing in path.ancestors() {
-        let Ok(mut real) = fs::canonicalize(existing) else { continue };
-        for part in path.strip_prefix(existing).unwrap_or(Path::new("")).components() {
-            if part == Component::ParentDir {
-                real.pop();
-            } else {
-                real.push(part);
-            }
-        }
-        return real;
-    }
-    path.to_owned()
 }

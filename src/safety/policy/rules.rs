@@ -5,8 +5,8 @@ use std::{path::Path, sync::OnceLock};
 use globset::{GlobBuilder, GlobSet, GlobSetBuilder};
 use url::Url;
 
-use super::places::{is_protected, resolve};
-use crate::config::{Home, Rules};
+use super::places::is_protected;
+use crate::config::{Home, Rules, resolve_or_keep};
 
 /// Globs are compiled when a call first needs them.
 #[derive(Default)]
@@ -85,7 +85,7 @@ impl RuleSet {
                 let text = path.to_string_lossy();
                 let text = text.trim_end_matches('/');
                 let (list, glob) = match text.strip_prefix("./") {
-                    _ if path.is_absolute() => (&mut absolute, resolve(&path).to_string_lossy().into_owned()),
+                    _ if path.is_absolute() => (&mut absolute, resolve_or_keep(&path).to_string_lossy().into_owned()),
                     Some(anchored) => (&mut relative, anchored.to_owned()),
                     None if text.contains('/') => (&mut relative, text.to_owned()),
                     None => (&mut relative, format!("**/{text}")),

@@ -10,14 +10,17 @@ use url::Url;
 use super::{
     Allowance, Permit, Policy, Refusal, Request, Row,
     named::Locator,
-    places::{Place, is_protected, resolve},
+    places::{Place, is_protected},
     rules::{RuleSet, Target, host_of},
     wording,
 };
-use crate::safety::{
-    Access, Confinement, ToolExecutionContext,
-    classifier::{NamedPath, Reach, paths_in_source},
-    secrets,
+use crate::{
+    config::resolve_or_keep,
+    safety::{
+        Access, Confinement, ToolExecutionContext,
+        classifier::{NamedPath, Reach, paths_in_source},
+        secrets,
+    },
 };
 
 /// One reason to look a call up in the table.
@@ -224,7 +227,7 @@ fn files_named(policy: &Policy, request: &Request, context: &ToolExecutionContex
     let expands =
         |it: &NamedPath| !policy.deny.rules.read.is_empty() || it.text.starts_with('.') || it.text.contains("/.");
     let judge = |path: PathBuf| {
-        let real = if path.exists() || places.is_credential(&path) { resolve(&path) } else { return None };
+        let real = if path.exists() || places.is_credential(&path) { resolve_or_keep(&path) } else { return None };
         let is_secret = places.is_credential(&real)
             || (real.is_file() && [&path, &real].into_iter().any(|it| secrets::is_env_file(it)));
         Some((real, is_secret))

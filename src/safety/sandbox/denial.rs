@@ -9,8 +9,8 @@ use rustix::fs::{Access, access};
 
 use super::{Filter, Profile, Refusal, profile::Network};
 use crate::{
-    config::PROJECT_FOLDER,
-    safety::{Grants, policy::resolve},
+    config::{PROJECT_FOLDER, resolve_or_keep},
+    safety::Grants,
 };
 
 /// How programs put EACCES, EPERM, EROFS and (for a file that is a mount point) EBUSY, in lower case.
@@ -147,7 +147,7 @@ impl Evidence<'_> {
 
     fn closed(&self, name: &str) -> Option<Denial> {
         let profile = self.profile;
-        let path = resolve(&profile.as_real(&profile.workspace.join(name)));
+        let path = resolve_or_keep(&profile.as_real(&profile.workspace.join(name)));
         let nearest = path.ancestors().find(|above| above.exists())?;
         if profile.hides(&path) {
             let what = format!("reading {}, which is hidden from commands", path.display());

@@ -34,7 +34,7 @@ use serde::{Deserialize, Serialize};
 pub(super) use system::Entry;
 
 use self::guard::Guard;
-use crate::{config::Home, safety::policy::resolve};
+use crate::config::{Home, resolve_or_keep};
 
 /// Why commands cannot be confined.
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
@@ -59,7 +59,7 @@ pub fn check(home: &Home, workspace: &Path) -> Result<(), Unavailable> {
 
 fn check_with(home: &Home, workspace: &Path, hidden: &[PathBuf]) -> Result<(), Unavailable> {
     system::support().map_err(Unavailable::System)?;
-    if home.user.as_deref().is_some_and(|user| resolve(user).starts_with(workspace)) {
+    if home.user.as_deref().is_some_and(|user| resolve_or_keep(user).starts_with(workspace)) {
         return Err(Unavailable::HoldsHome);
     }
     match hidden.iter().find(|path| path.starts_with(workspace)) {

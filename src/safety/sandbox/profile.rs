@@ -10,8 +10,8 @@ use serde::{Deserialize, Serialize};
 
 use super::{caches, git, guard::Guarded, system};
 use crate::{
-    config::Home,
-    safety::{Grants, ToolExecutionContext, policy::resolve, secrets},
+    config::{Home, resolve_or_keep},
+    safety::{Grants, ToolExecutionContext, secrets},
 };
 
 /// The sandbox that a launch asks for.
@@ -83,7 +83,7 @@ impl Profile {
         super::check_with(home, &profile.workspace, &profile.hidden)
             .map_err(|reason| io::Error::other(format!("there is no sandbox to run it in: {reason}")))?;
 
-        let granted: Vec<_> = grants.readable.iter().map(|path| resolve(path)).collect();
+        let granted: Vec<_> = grants.readable.iter().map(|path| resolve_or_keep(path)).collect();
         profile.hidden.retain(|path| !granted.contains(path));
         let own = [home.session_folder(context.session_id), home.config.join("skills"), home.config.join("hooks")];
         let own = own.into_iter().filter_map(|path| existing(&path));
@@ -181,7 +181,7 @@ fn moved(path: &Path, from: Option<&Path>, to: Option<&Path>) -> PathBuf {
 pub fn hidden_paths(home: &Home) -> Vec<PathBuf> {
     let credentials = home.user.iter().flat_map(|user| secrets::credential_paths(user));
     let mut paths: Vec<_> = credentials.filter_map(|path| existing(&path)).collect();
-    paths.extend([resolve(&home.data), resolve(&home.config)]);
+    paths.extend([resolve_or_keep(&home.data), resolve_or_keep(&home.config)]);
     // A credential file that is linked to /dev/null holds nothing.
     paths.retain(|path| path != Path::new("/dev/null"));
     paths.dedup();

@@ -144,6 +144,9 @@ fn links_do_not_disguise_where_an_edit_lands() {
     }
     let paths = ["out/a.txt", "hooks/pre-commit", ".planwright/config.toml", "missing/../../a.txt"];
     assert_outcomes(&unattended(&mut project, BUILD, paths.map(|path| write(path, ""))), &[ASKS; 4]);
+
+    std::os::unix::fs::symlink(".git/hooks/pre-push", project.root.join("dangling")).unwrap();
+    assert_outcomes(&unattended(&mut project, BUILD, [bash("echo text > dangling")]), &[ASKS]);
 }
 
 #[test]

@@ -1,0 +1,43 @@
+//! Finds out where a path leads, in one way for the gate that judges it and for the tools that use it.
+
+use std::{
+    fs, io,
+    path::{Component, Path, PathBuf},
+};
+
+use rustix::io::Errno;
+
+/// The most links that one path may pass through, as in Linux.
+const MAX_LINKS: usize = 40;
+
+/// Where an absolute path leads. Unlike `canonicalize`, it also follows dangling links and takes missing folders.
+pub fn resolve(path: &Path) -> io::Result<PathBuf> {
+    fn follow(resolved: &mut PathBuf, path: &Path, links: &mut usize) -> io::Result<()> {
+        for component in path.components() {
+            match component {
+                Component::CurDir => {}
+                Component::ParentDir => drop(resolved.pop()),
+                Component::RootDir | Component::Prefix(_) => resolved.push(component),
+                Component::Normal(name) => {
+                    resolved.push(name);
+                    let Ok(target) = fs::read_link(&*resolved) else { continue };
+                    *links += 1;
+                    if *links > MAX_LINKS {
+                        return Err(Errno::LOOP.into());
+                    }
+                    resolved.pop();
+                    follow(resolved, &target, links)?;
+                }
+            }
+        }
+        Ok(())
+    }
+    let mut resolved = PathBuf::new();
+    follow(&mut resolved, path, &mut 0)?;
+    Ok(resolved)
+}
+
+/// Like [`resolve`], but a path whose links go round in a circle, and which so leads to no file, is kept as it is.
+pub fn resolve_or_keep(path: &Path) -> PathBuf {
+    resolve(path).unwrap_or_else(|_| path.to_owned())
+}
