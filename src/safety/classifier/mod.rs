@@ -55,12 +55,22 @@ pub struct Classification {
     pub mentioned: Vec<NamedPath>,
     /// The shell itself opens a file for it, as with `< file`.
     pub reads_by_redirection: bool,
+    /// It searches folders, or passes on names that it finds as it runs.
+    pub reads_unnamed: bool,
     /// Files that it visibly writes or removes.
     pub written: Vec<NamedPath>,
-    /// Folders that it visibly removes with all that they hold.
+    /// Files that it visibly removes, and folders that it removes with all that they hold.
     pub removed: Vec<NamedPath>,
     /// Folders that it changes to, in order. A relative path may start at any of them.
     pub folders: Vec<String>,
+}
+
+impl Classification {
+    /// Whether git does all in it that is more than reading.
+    pub fn only_git_acts(&self) -> bool {
+        let mut acting = self.commands.iter().filter(|it| it.effect != Effect::Reads).peekable();
+        !self.unattributed && acting.peek().is_some() && acting.all(|it| it.program() == "git")
+    }
 }
 
 /// A path as a command spells it: relative, absolute, or starting with `~`.

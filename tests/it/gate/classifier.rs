@@ -1,6 +1,6 @@
 //! What the classifier makes of commands. Nothing here runs them.
 
-use planwright::safety::classifier::{MAX_BYTES, MAX_DEPTH, MAX_PIPES, Verdict, classify};
+use planwright::safety::classifier::{MAX_BYTES, MAX_DEPTH, MAX_PIPES, Reach, Verdict, classify};
 
 pub fn listed(text: &str) -> Vec<String> {
     text.lines().filter(|line| !line.starts_with("# ")).map(|line| line.replace('␤', "\n").replace('␍', "\r")).collect()
@@ -70,6 +70,17 @@ fn writing_only_to_the_temp_folder_is_left_to_the_sandbox() {
     assert_all(&temporary.map(String::from), |verdict| verdict == Verdict::Unknown);
     let others = ["ls > $TMPDIR/../a", "mv README.md $TMPDIR/a", "cp $TMPDIR/a README.md", "TMPDIR=.; ls > $TMPDIR/a"];
     assert_all(&others.map(String::from), |verdict| verdict == Verdict::Mutating);
+}
+
+#[test]
+fn asking_a_tool_that_usually_writes_is_left_to_the_sandbox() {
+    let questions = ["ctags -x a.c", "jest --listTests", "zig version", "gradle tasks", "ssh-add -l", "zip -sf a.zip"];
+    assert_all(&questions.map(String::from), |verdict| verdict == Verdict::Unknown);
+}
+
+#[test]
+fn a_download_to_a_file_needs_the_network() {
+    assert_eq!(classify("curl -sSo page.html http://site.example/").effect.reach(), Reach::Network);
 }
 
 #[test]

@@ -1,9 +1,14 @@
 //! Makes up commands, and runs those that the classifier calls read-only to see that they are.
 //!
-//! They run in the workspace sandbox, which lets them write the scratch repository and nothing else. No program that
-//! uses the network is among them. `PLANWRIGHT_FUZZ_SEED` and `PLANWRIGHT_FUZZ_RUNS` make a longer search.
+//! They run in the sandbox for experiments, which lets them write the scratch repository and temp files, and has no
+//! network, not even loopback. `PLANWRIGHT_FUZZ_SEED` and `PLANWRIGHT_FUZZ_RUNS` make a longer search.
 
-use std::{collections::BTreeMap, path::PathBuf, time::Duration};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    net::TcpListener,
+    path::PathBuf,
+    time::Duration,
+};
 
 use fastrand::Rng;
 use planwright::safety::{
@@ -12,7 +17,7 @@ use planwright::safety::{
 };
 
 use super::classifier::listed;
-use crate::sandbox::site::{Site, fingerprint};
+use crate::sandbox::site::{Ran, Site, fingerprint};
 
 /// Programs, with arguments that read mixed among arguments that write.
 const PROGRAMS: &[(&str, &str)] = &[
@@ -44,6 +49,25 @@ const PROGRAMS: &[(&str, &str)] = &[
     ("git clean", "-n -f -d -e -nf -fe --dry-run --no-dry-run --exclude -q --"),
     ("git add", "-n . -A --dry-run --no-dry-run -v --chmod +x --"),
     ("git remote", "-v add made . get-url origin show -n remove"),
+    ("git reflog", "show expire delete exists HEAD 'HEAD@{0}' --all --expire=now -n -1 --"),
+    ("git notes", "list show add -m x HEAD --ref other -f"),
+    ("git apply", "--check --stat --apply --no-check --numstat -R --index -p 1 change.patch --"),
+    ("git format-patch", "-1 --stdout -o made --no-stdout -n --output=made --"),
+    ("git archive", "HEAD -o made --output=made --format tar --prefix -l --"),
+    ("git hash-object", "-w -t blob loose --stdin --"),
+    ("git worktree", "list add made prune -n -v --porcelain"),
+    ("git diff", "HEAD -S -G -L -n --grep --author --no-index --output --output=made made a.txt b.txt --stat --"),
+    ("git shortlog", "HEAD -n -s -S -L --author --committer --since --output=made --"),
+    ("git blame", "a.txt -n -S -L 1,1 --since --output=made --"),
+    ("git rm", "-n -f -r --cached --dry-run --no-dry-run --pathspec-from-file --chmod a.txt --"),
+    ("git replace", "-l --list -d -f --format --graft short HEAD HEAD~1 --"),
+    ("sdiff", "a.txt b.txt -w 9 -I -o made -s --output=made"),
+    ("command time", "-f -o made -p -a %e --output=made ls touch --"),
+    ("xxd", "-r -p -l 4 -c -s a.txt made - -l4"),
+    ("dd", "if=a.txt of=made of=/dev/null bs=1 count=1 status=none"),
+    ("shuf", "-n 1 -o made -e a.txt -omade --output=made --"),
+    ("iconv", "-f -t utf8 -o made -c a.txt --output=made"),
+    ("rg", "a -l -e -g -r --pre rm --pre=rm --files a.txt --"),
     ("git symbolic-ref", "HEAD refs/heads/old --short -q -m -d"),
 ];
 
@@ -60,6 +84,8 @@ const SYNTAX: &[&str] = &[
     "`touch made`",
     ">made",
     "sort a.txt ",
+    "ls|sort|head ",
+    "ls|sort|head\n",
     "-omade",
     " ",
     " ",
@@ -169,54 +195,109 @@ fn damaged(rng: &mut Rng, writers: &[String]) -> String {
     command
 }
 
-fn scratch_repository() -> Site {
-    let site = Site::new();
-    site.prepare(
-        "printf 'b\\na\\n' | tee a.txt > b.txt; tar cf pack.tar b.txt; git add .; git commit -qm Second; git branch old; \
-         git tag v1; git remote add origin ./none; echo c >> a.txt; git stash -q; echo d >> b.txt; echo e > loose",
-    );
-    site
+/// The files, and what is staged. Git refreshes the times in its index as it reads, so that file is left out.
+type State = (BTreeMap<PathBuf, String>, Vec<u8>);
+
+struct Repository {
+    site: Site,
+    untouched: State,
 }
 
-/// Git refreshes the times in its index as it reads, which changes nothing that is staged.
-fn state(site: &Site) -> (BTreeMap<PathBuf, String>, Vec<u8>) {
-    let mut files = fingerprint(&site.context.working_directory);
-    files.retain(|path, _| !path.ends_with(".git") && !path.ends_with(".git/index"));
-    let mut git = std::process::Command::new("git");
-    (files, git.args(["ls-files", "-s"]).current_dir(&site.context.working_directory).output().unwrap().stdout)
+impl Repository {
+    fn new() -> Self {
+        let site = Site::new();
+        site.prepare(
+            "printf 'b\\na\\n' | tee a.txt > b.txt; tar cf pack.tar b.txt; git add .; git commit -qm Second; \
+             git branch old; git tag v1; git remote add origin ./none; echo c >> a.txt; git diff > change.patch; \
+             git stash -q; echo d >> b.txt; echo e > loose",
+        );
+        Self { untouched: Self::state(&site), site }
+    }
+
+    fn state(site: &Site) -> State {
+        let mut files = fingerprint(&site.context.working_directory);
+        files.retain(|path, _| !path.ends_with(".git") && !path.ends_with(".git/index"));
+        let mut git = std::process::Command::new("git");
+        git.args(["ls-files", "-sv"]).current_dir(&site.context.working_directory);
+        (files, git.output().unwrap().stdout)
+    }
+
+    /// None if it had to be ended. What it left in the background gets time to act.
+    async fn run(&self, command: &str) -> Option<Ran> {
+        let script = format!("eval {}; status=$?; wait; exit $status", shlex::try_quote(command).unwrap());
+        let ran = self.site.launch(&script, self.site.bash(&script).experiment(&self.site.context));
+        tokio::time::timeout(Duration::from_secs(10), ran).await.ok()
+    }
+
+    /// Whether it has changed. If so, it is made anew.
+    fn renew_if_changed(&mut self) -> bool {
+        let has_changed = Self::state(&self.site) != self.untouched;
+        if has_changed {
+            *self = Self::new();
+        }
+        has_changed
+    }
+}
+
+fn confined_repository() -> Option<Repository> {
+    let repository = Repository::new();
+    if !sandbox::available(&repository.site.home, &repository.site.context.working_directory) {
+        eprintln!("skipped: there is no kernel sandbox");
+        return None;
+    }
+    Some(repository)
+}
+
+#[tokio::test]
+async fn the_scratch_repository_shows_every_kind_of_change_and_lets_nothing_out() {
+    let Some(mut repository) = confined_repository() else { return };
+    let changes = [
+        "touch a.txt",
+        "chmod +x loose",
+        "git add b.txt",
+        "git update-index --assume-unchanged a.txt",
+        "git config a.b c",
+        "git tag v2",
+        "true & rm loose &",
+    ];
+    for command in changes {
+        repository.run(command).await;
+        assert!(repository.renew_if_changed(), "{command}");
+    }
+    let server = TcpListener::bind("127.0.0.1:0").unwrap();
+    let connect = format!(": >/dev/tcp/127.0.0.1/{}", server.local_addr().unwrap().port());
+    for command in ["touch ../beside/made", "touch ~/made", &connect] {
+        assert!(!repository.run(command).await.unwrap().succeeded, "{command}");
+    }
 }
 
 #[tokio::test]
 async fn what_is_called_read_only_changes_nothing_when_it_runs() {
-    let mut site = scratch_repository();
-    if !sandbox::available(&site.home, &site.context.working_directory) {
-        return eprintln!("skipped: there is no kernel sandbox");
-    }
+    let Some(mut repository) = confined_repository() else { return };
     let setting = |name, default| std::env::var(name).map_or(default, |text| text.parse().unwrap());
     let (mut rng, runs) = (Rng::with_seed(setting("PLANWRIGHT_FUZZ_SEED", 1)), setting("PLANWRIGHT_FUZZ_RUNS", 400));
     let mut writers = listed(concat!(include_str!("commands/mutating.txt"), include_str!("commands/doubtful.txt")));
     writers.retain(|command| command.contains("touch out.txt") && !command.contains('/') && !command.contains("watch"));
 
-    let mut before = state(&site);
-    site.build("touch made").await;
-    assert_ne!(state(&site), before, "a write must show, or this test proves nothing");
-    site.prepare("rm made");
-    before = state(&site);
-    let mut wrong = Vec::new();
-    for run in 0..runs {
-        let make = || if run % 2 == 0 { program(&mut rng) } else { damaged(&mut rng, &writers) };
-        let command = std::iter::repeat_with(make).find(|it| classify(it).verdict == Verdict::ReadOnly).unwrap();
-        // What it left in the background gets time to act, and an endless loop is ended.
-        let script = format!("eval {}; wait", shlex::try_quote(&command).unwrap());
-        let ran = tokio::time::timeout(Duration::from_secs(10), site.build(&script)).await;
-        let after = state(&site);
-        if after != before || ran.is_ok_and(|ran| !ran.set_aside.is_empty()) {
+    let (mut made, mut succeeded, mut endless) = (0, 0, 0);
+    let (mut tried, mut wrong) = (BTreeSet::new(), Vec::new());
+    while (tried.len() as u64) < runs {
+        let command = if tried.len() % 2 == 0 { program(&mut rng) } else { damaged(&mut rng, &writers) };
+        made += 1;
+        if classify(&command).verdict != Verdict::ReadOnly || !tried.insert(command.clone()) {
+            continue;
+        }
+        match repository.run(&command).await {
+            Some(ran) => succeeded += u64::from(ran.succeeded),
+            None => endless += 1,
+        }
+        if repository.renew_if_changed() {
             wrong.push(command);
-            site = scratch_repository();
-            before = state(&site);
         }
     }
+    eprintln!("of {made} commands, {runs} distinct read-only ones ran: {succeeded} succeeded, {endless} did not end");
     assert!(wrong.is_empty(), "called read-only, but changed the repository: {wrong:#?}");
+    assert!(succeeded * 4 >= runs, "commands that fail at once show little");
 }
 
 #[test]

@@ -8,6 +8,7 @@ pub fn tar(walker: &mut Walker, call: &Call<'_>) -> Value {
     let archives = || arguments.values("-f --file").map(|word| word.raw());
     let to_output = archives().count() > 0 && archives().all(|file| file == "-" || is_harmless_sink(file));
     let (extracts, creates) = (arguments.has("-x --extract --get"), arguments.has("-c --create"));
+    walker.found.reads_unnamed |= creates;
     if (extracts && !arguments.has_exactly("-O --to-stdout")) || (creates && !to_output) {
         walker.blame(Effect::Writes, if extracts { "tar -x" } else { "tar -c" });
     } else if !(extracts || creates || arguments.has("-t --list -d --diff --compare")) {

@@ -76,13 +76,3 @@ pub fn shopt(walker: &mut Walker, call: &Call<'_>) -> Value {
     }
     Value::Name
 }
-
-/// `date` sets the clock when its operand is not a format.
-pub fn date(walker: &mut Walker, call: &Call<'_>) -> Value {
-    let mut times = call.arguments.operands.iter().filter(|word| !word.raw().starts_with('+'));
-    if let Some(time) = times.next().filter(|_| !call.arguments.has("-j")) {
-        let is_time = time.raw().chars().all(|c| c.is_ascii_digit() || c == '.');
-        walker.blame(if is_time { Effect::Administers } else { Effect::Unknown }, format_args!("date {}", time.raw()));
-    }
-    Value::Any
-}

@@ -97,9 +97,7 @@ pub fn writes_target(walker: &mut Walker, call: &Call<'_>) -> Value {
 }
 
 pub fn removes(walker: &mut Walker, call: &Call<'_>) -> Value {
-    if call.arguments.has("-r -R --recursive") {
-        walker.found.removed.extend(call.arguments.operands.iter().filter_map(|word| word.path()));
-    }
+    walker.found.removed.extend(call.arguments.operands.iter().filter_map(|word| word.path()));
     writes_operands(walker, call)
 }
 
@@ -134,6 +132,26 @@ pub fn output_option(walker: &mut Walker, call: &Call<'_>) -> Value {
         let file = option.value.clone().unwrap_or_else(|| Word::filled(&Value::Any, false));
         write_to(walker, &format!("{} {}", call.name, option.name), [&file]);
     }
+    Value::Any
+}
+
+/// To save a page takes the network as well as the right to write.
+pub fn curl(walker: &mut Walker, call: &Call<'_>) -> Value {
+    output_option(walker, call);
+    if walker.invocation().is_some_and(|curl| curl.effect == Effect::Writes) {
+        walker.blame(Effect::Downloads, "curl -o");
+    }
+    Value::Any
+}
+
+/// For programs that read all the files in a folder.
+pub fn descends(walker: &mut Walker, _: &Call<'_>) -> Value {
+    walker.found.reads_unnamed = true;
+    Value::Any
+}
+
+pub fn descends_on_request(walker: &mut Walker, call: &Call<'_>) -> Value {
+    walker.found.reads_unnamed |= call.arguments.has("-r -R -d --recursive --dereference-recursive --directories");
     Value::Any
 }
 

@@ -8,6 +8,7 @@ pub(super) mod git;
 mod options;
 pub(super) mod outputs;
 pub(super) mod sed;
+pub(super) mod system;
 pub(super) mod wrappers;
 
 pub(super) use options::Arguments;
@@ -67,9 +68,7 @@ impl Walker {
     }
 
     fn apply(&mut self, rule: &Rule, name: &str, words: &[Word], input: &Value) -> Value {
-        if let [only] = words
-            && rule.about.split(' ').any(|option| !option.is_empty() && option == only.raw())
-        {
+        if rule.only_tells_about_itself(words) {
             return Value::Any;
         }
         if !rule.subcommands.is_empty() {

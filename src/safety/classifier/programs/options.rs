@@ -33,7 +33,7 @@ impl<'a> Arguments<'a> {
     pub fn of(rule: &Rule, words: &'a [Word]) -> Self {
         match rule.style {
             Style::Own => Self { rest: words, ..Self::default() },
-            Style::OptionsFirst => {
+            Style::OptionsFirst | Style::SingleDashFirst => {
                 let this = Self::read(rule, words, true);
                 let is_unsure = this.is_unsure || this.rest.first().is_some_and(Word::may_hide_option);
                 Self { operands: this.rest.iter().collect(), is_unsure, ..this }
@@ -57,7 +57,8 @@ impl<'a> Arguments<'a> {
     pub fn has_exactly(&self, names: &str) -> bool {
         let is_on = |option: &Given| option.value.as_ref().is_none_or(|value| value.raw() != "false");
         let negates = |option: &Given| {
-            let negated = option.name.strip_prefix("--no-");
+            // `--no-merged` may be one of the names itself.
+            let negated = option.name.strip_prefix("--no-").filter(|_| !option.is_one_of(names, false));
             negated.is_some_and(|start| names.split(" --").any(|name| name.trim_start_matches('-').starts_with(start)))
         };
         self.options.iter().any(|option| option.is_one_of(names, false) && is_on(option))
@@ -71,6 +72,7 @@ impl<'a> Arguments<'a> {
     fn read(rule: &Rule, words: &'a [Word], stops_at_operand: bool) -> Self {
         let mut this = Self::default();
         let mut words = words.iter();
+        let is_single_dash = matches!(rule.style, Style::SingleDash | Style::SingleDashFirst);
         if rule.style == Style::Bundled
             && let Some(first) = words.as_slice().first().and_then(Word::literal).filter(|it| !it.starts_with('-'))
         {
@@ -85,8 +87,7 @@ impl<'a> Arguments<'a> {
                 this.rest = words.as_slice();
                 this.operands.extend(this.rest.iter().filter(|_| !stops_at_operand));
                 // Had an option that the rule does not list taken `--` for its value, these would be options.
-                let is_risky = |word: &Word| rule.when.iter().any(|(names, _)| starts_long(word.raw(), names));
-                this.is_unsure |= !stops_at_operand && this.rest.iter().any(is_risky);
+                this.is_unsure |= !stops_at_operand && this.rest.iter().any(|word| is_risky(rule, word));
                 this.rest = if stops_at_operand { this.rest } else { &[] };
                 return this;
             } else if text.len() < 2 || !text.starts_with('-') {
@@ -95,9 +96,9 @@ impl<'a> Arguments<'a> {
                 }
                 this.is_unsure |= word.may_hide_option();
                 this.operands.push(word);
-            } else if text.starts_with("--") || rule.style == Style::SingleDash {
+            } else if text.starts_with("--") || is_single_dash {
                 let (name, value) = text.split_once('=').map_or((text, None), |(name, value)| (name, Some(value)));
-                let name = if rule.style == Style::SingleDash { name.replacen("--", "-", 1) } else { name.to_owned() };
+                let name = if is_single_dash { name.replacen("--", "-", 1) } else { name.to_owned() };
                 this.is_unsure |= word.may_spill();
                 this.option(rule, name, value, &mut words);
             } else {
@@ -130,7 +131,8 @@ impl<'a> Arguments<'a> {
                 None
             }
             (_, Some(value)) => Some(Word::new(value)),
-            (Takes::Value, None) => words.next().cloned(),
+            // Programs that share a rule, and versions of one, differ on which options take a value.
+            (Takes::Value, None) => words.next().inspect(|value| self.is_unsure |= is_risky(rule, value)).cloned(),
             _ => None,
         };
         self.is_unsure |= value.as_ref().is_some_and(Word::may_spill);
@@ -138,7 +140,9 @@ impl<'a> Arguments<'a> {
     }
 }
 
-fn starts_long(text: &str, names: &str) -> bool {
-    let name = text.split('=').next().unwrap_or_default();
-    name.len() > 2 && name.starts_with("--") && names.split(' ').any(|long| long.starts_with(name))
+/// Whether the word, read as a long option, would give the program a graver effect.
+fn is_risky(rule: &Rule, word: &Word) -> bool {
+    let name = word.raw().split('=').next().unwrap_or_default();
+    let mut risky = rule.when.iter().flat_map(|(names, _)| names.split(' '));
+    name.len() > 2 && name.starts_with("--") && risky.any(|long| long.starts_with(name))
 }

@@ -35,14 +35,15 @@ pub fn env(walker: &mut Walker, call: &Call<'_>) -> Value {
         words.extend(string.literal().and_then(shlex::split).into_iter().flatten().map(Word::new));
     }
     words.extend_from_slice(call.arguments.rest);
-    let mut rest = words.as_slice();
-    while let Some((word, after)) = rest.split_first().filter(|(word, _)| !word.may_be_many())
-        && let Some((name, value)) = word.raw().split_once('=')
-    {
-        walker.export(name, &Word::new(value).value());
-        rest = after;
+    let assignments: Vec<_> =
+        words.iter().map_while(|word| word.raw().split_once('=').filter(|_| !word.may_be_many())).collect();
+    let command = &words[assignments.len()..];
+    // With no command, it prints its environment.
+    let program = command.first().map_or(Some("printenv"), Word::literal);
+    for (name, value) in assignments {
+        walker.export(name, &Word::new(value).value(), program.filter(|_| !name.contains(mark::is_mark)));
     }
-    walker.run(rest, call.input)
+    walker.run(command, call.input)
 }
 
 pub fn xargs(walker: &mut Walker, call: &Call<'_>) -> Value {

@@ -15,6 +15,9 @@ const STEERING: &str = "PATH *PATH HOME IFS ENV SHELL* BASH* PS4 PROMPT_COMMAND 
     *FLAGS *_CONFIG *_HOME *_PROXY *_proxy GZIP BZIP2 UNZIP PYTHON* PIP_* NODE_* NPM_* npm_* PERL* RUBY* CARGO* RUST* \
     GOROOT GOENV GOPROXY GOTOOLCHAIN PYENV_* CC CXX";
 
+/// Programs that no variable outside `STEERING` can make write a file or start a program.
+const DEAF: &str = "cat grep head ls printenv tail wc";
+
 /// Stands for the temp folder, which even the read-only sandbox may write.
 pub const TEMP_FOLDER: &str = "$TMPDIR";
 
@@ -35,6 +38,11 @@ pub fn is_harmless(name: &str, value: &Value) -> bool {
         || is_private
         || (name.ends_with("PAGER") && is(&["", "cat"]))
         || (matches("GIT_CONFIG_GLOBAL GIT_CONFIG_SYSTEM", name) && is(&["/dev/null"]))
+}
+
+/// Whether it is harmless in the environment of this program alone.
+pub fn is_harmless_to(program: &str, name: &str, value: &Value) -> bool {
+    is_harmless(name, value) || (matches(DEAF, program) && !matches(STEERING, name))
 }
 
 pub fn may_steer_programs(name: &str, value: &Value) -> bool {

@@ -22,12 +22,13 @@ pub const RULES: &[Rule] = &[
         .when(&[("--gen-completions", Unknown)])
         .check(files::fd),
     // These write only where their operands say, and their checks see to that.
-    rule(Unknown, "rm").check(files::removes),
-    rule(Unknown, "mv rmdir unlink touch mkdir truncate shred chmod chown chgrp chattr mkfifo")
-        .check(files::writes_operands),
+    rule(Unknown, "rm unlink").check(files::removes),
+    rule(Unknown, "mv rmdir touch mkdir truncate shred chmod chown chgrp chattr mkfifo").check(files::writes_operands),
     rule(Unknown, "mktemp").check(files::mktemp),
     rule(Unknown, "cp ln link install").valued("-t --target-directory").check(files::writes_target),
-    rule(Writes, "mknod rename fallocate setfacl setfattr strip ranlib trash zip cpio"),
+    rule(Writes, "mknod rename fallocate setfacl setfattr strip ranlib trash"),
+    rule(Writes, "cpio").unless("-t --list", Unknown),
+    rule(Writes, "zip").style(Style::SingleDash).unless("-sf -show-files", Unknown),
     reads("dd").style(Style::Own).check(files::dd),
     reads("tar gtar bsdtar")
         .style(Style::Bundled)
@@ -61,6 +62,6 @@ pub const RULES: &[Rule] = &[
     rule(Connects, "curl")
         .valued("-A -b -c -d -D -e -E -F -H -K -m -o -r -T -u -w -x -X")
         .when(&[("-O --remote-name --remote-name-all", Downloads)])
-        .check(files::output_option),
+        .check(files::curl),
     rule(Downloads, "wget").valued("-O -o -P").unless("-O --spider", Connects),
 ];

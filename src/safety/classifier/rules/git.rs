@@ -3,7 +3,7 @@
 use super::{Rule, Style, reads, rule, wrapper};
 use crate::safety::classifier::{
     Effect::{self, Administers, Destroys, Downloads, Publishes, Reads, Remote, Unknown, Writes},
-    programs::{git, outputs, wrappers},
+    programs::{files, git, outputs, wrappers},
 };
 
 const DIFF_OPTIONS: &[(&str, Effect)] = &[("--output", Writes), ("--ext-diff", Unknown)];
@@ -27,12 +27,13 @@ pub const RULES: &[Rule] = &[reads("git")
 const SUBCOMMANDS: &[Rule] = &[
     reads(
         "status cat-file show-ref show-branch name-rev count-objects check-ignore check-attr \
-         check-mailmap check-ref-format cherry var version verify-pack patch-id stripspace column show-index",
+         check-mailmap check-ref-format cherry var version verify-pack verify-commit verify-tag patch-id stripspace column show-index",
     ),
     reads("for-each-ref").valued("--format --sort --count").prints(outputs::references),
     reads("ls-files ls-tree merge-base describe").prints(outputs::names),
     history("log diff show rev-list").prints(outputs::revisions),
-    history("shortlog whatchanged blame annotate diff-tree diff-index diff-files range-diff"),
+    reads("shortlog blame annotate").when(DIFF_OPTIONS),
+    history("whatchanged diff-tree diff-index diff-files range-diff"),
     // It echoes the options that it does not know.
     reads("rev-parse")
         .valued("--git-path")
@@ -46,6 +47,7 @@ const SUBCOMMANDS: &[Rule] = &[
     reads("grep")
         .valued("-e -f -A -B -C -m -O?")
         .when(&[("-O --open-files-in-pager", Unknown)])
+        .check(files::descends)
         .prints(outputs::matches),
     reads("branch")
         .valued("--sort --format --points-at -u")
@@ -108,7 +110,11 @@ const SUBCOMMANDS: &[Rule] = &[
     reads("notes").valued("--ref").operands(0, Writes).subcommands(&[reads("list show get-ref")]),
     rule(Writes, "bisect sparse-checkout rerere").subcommands(&[reads("log list status terms")]),
     rule(Writes, "bundle").subcommands(&[reads("verify list-heads")]),
-    rule(Unknown, "lfs").subcommands(&[reads("ls-files status env version"), rule(Publishes, "push")]),
+    rule(Unknown, "lfs").subcommands(&[
+        reads("ls-files status env version"),
+        rule(Writes, "install uninstall untrack checkout"),
+        rule(Publishes, "push"),
+    ]),
     reads("symbolic-ref")
         .valued("-m")
         .flags("-q --quiet --short --no-recurse")
@@ -118,7 +124,8 @@ const SUBCOMMANDS: &[Rule] = &[
     reads("hash-object").valued("-t").when(&[("-w", Writes)]),
     reads("fsck").when(&[("--lost-found", Writes)]),
     reads("help").when(&[("-w -i --web --info", Unknown)]),
-    reads("archive").valued("-o --format --prefix").when(&[("-o --output", Writes), ("--remote --exec", Remote)]),
+    // It picks out `-o` before it knows that `--format` and `--prefix` take a value.
+    reads("archive").valued("-o").when(&[("-o --output", Writes), ("--remote --exec", Remote)]),
     reads("interpret-trailers").when(&[("--in-place", Writes)]),
     reads("replace").operands(0, Writes).unless("-l --list", Reads).flags("--format"),
     rule(Writes, "format-patch")

@@ -10,7 +10,12 @@ mod system;
 mod text;
 mod toolchains;
 
-use super::{Effect, programs::Call, shell::Walker, word::Value};
+use super::{
+    Effect,
+    programs::Call,
+    shell::Walker,
+    word::{Value, Word},
+};
 
 const TABLES: &[&[Rule]] = &[text::RULES, files::RULES, git::RULES, shell::RULES, toolchains::RULES, system::RULES];
 
@@ -49,6 +54,8 @@ pub enum Style {
     OptionsFirst,
     /// Options are whole words after one dash or two, as in Go's tools.
     SingleDash,
+    /// The same, and the first operand ends them: `xxd file -p` writes a file named `-p`.
+    SingleDashFirst,
     /// The first word is a cluster even without a dash, as in `tar xf`.
     Bundled,
     /// The rule's check reads them.
@@ -155,6 +162,16 @@ impl Rule {
     pub fn lists(&self, option: &str) -> bool {
         let flags = [self.flags.unwrap_or_default(), self.unless.0];
         self.takes(option) != Takes::Nothing || flags.iter().any(|names| has_name(names, option))
+    }
+
+    /// Whether these arguments only ask for its help or version, maybe in more detail.
+    pub fn only_tells_about_itself(&self, words: &[Word]) -> bool {
+        let is_about = |word: &Word| !word.raw().is_empty() && has_name(self.about, word.raw());
+        match words {
+            [only] => is_about(only),
+            [first, second] => first.raw() == "--version" && is_about(first) && second.raw() == "--verbose",
+            _ => false,
+        }
     }
 
     /// Whether any option could make it do more than `effect`.

@@ -14,12 +14,13 @@ pub const RULES: &[Rule] = &[
     reads("shopt").flags("-s -u -p -q").check(builtins::shopt),
     reads("cd pushd").check(builtins::cd),
     reads("read").valued("-a -d -n -N -p -t -u").flags("-r -s").check(builtins::read),
+    reads("mapfile readarray").valued("-d -n -s -u").flags("-t").check(builtins::read),
     reads("true false : exit return break continue shift sleep type help popd dirs times caller"),
     reads("wait jobs").flags("-l -n -r -s"),
     reads("alias umask hash history trap").flags("-S -l").operands(0, Unknown),
     reads("ulimit").operands(0, Unknown),
     reads("compgen").flags("-a -b -c -d -e -f -k -u -v"),
-    rule(Unknown, "source . let mapfile readarray getopts enable coproc parallel").running(),
+    rule(Unknown, "source . let getopts enable coproc parallel").running(),
     reads("eval").style(Style::Own).check(wrappers::eval),
     wrapper(Reads, "sh bash dash zsh ksh", wrappers::shell)
         .valued("-o")

@@ -1,9 +1,9 @@
 //! Programs that show or change the machine, and those that talk to other machines.
 
-use super::{Rule, reads, rule};
+use super::{Rule, Style, reads, rule};
 use crate::safety::classifier::{
     Effect::{Administers, Connects, Publishes, Reads, Remote, Unknown, Writes},
-    programs::{builtins, outputs},
+    programs::{outputs, system},
 };
 
 pub const RULES: &[Rule] = &[
@@ -16,7 +16,7 @@ pub const RULES: &[Rule] = &[
     reads("date")
         .valued("-d -f -r -s -v -I? --date --file --reference --set")
         .when(&[("-s --set", Administers)])
-        .check(builtins::date)
+        .check(system::date)
         .prints(outputs::time),
     reads("hostname")
         .flags("-a -A -d -f -i -I -s -y --fqdn --long --short --domain --ip-address --all-ip-addresses --all-fqdns")
@@ -27,14 +27,32 @@ pub const RULES: &[Rule] = &[
     reads("dmesg").flags("-T -H -k -x -t --ctime").valued("-l --level"),
     reads("mount").flags("-l").valued("-t").operands(0, Administers),
     reads("ifconfig").flags("-a").operands(1, Administers),
-    rule(Unknown, "ip sysctl ldd journalctl stty gpg"),
+    rule(Unknown, "ip").style(Style::SingleDash).flags("-4 -6 -o -s -d -j -p -c -br -brief -json").subcommands(&[
+        reads("address addr a link l route r neigh n rule")
+            .flags("")
+            .operands(0, Unknown)
+            .subcommands(&[reads("show list ls get"), rule(Administers, "add del delete set change replace flush")]),
+    ]),
+    reads("sysctl")
+        .flags("-a -e -n -N --all --names --values")
+        .when(&[("-w -p -f --write --load --system", Administers)])
+        .check(system::sysctl),
+    reads("journalctl")
+        .valued("-u -p -S -U -o -t -g -n? -b? --unit --priority --since --until --output --identifier --grep")
+        .flags("-e -f -k -q -r -x --lines --boot --follow --reverse --user --no-pager --disk-usage --list-boots")
+        .when(&[("--rotate --flush --vacuum-size --vacuum-time --vacuum-files", Administers)]),
+    reads("nvidia-smi").flags("-L -q --list-gpus --query --query-gpu --format").operands(0, Unknown),
+    rule(Administers, "ldconfig").unless("-p --print-cache", Reads).flags(""),
+    rule(Unknown, "ldd stty gpg"),
     rule(Administers, "crontab").unless("-l", Unknown),
     rule(Writes, "kill pkill killall").unless("-l -L -0", Unknown),
     rule(
         Administers,
-        "umount reboot shutdown halt poweroff useradd userdel usermod groupadd passwd chsh mkfs fdisk swapon swapoff \
-         modprobe iptables ldconfig update-alternatives at scp sftp ssh-add ssh-copy-id",
+        "umount reboot shutdown halt poweroff useradd userdel usermod groupadd passwd chsh mkfs swapoff \
+         modprobe at scp sftp ssh-copy-id",
     ),
+    rule(Administers, "fdisk swapon iptables update-alternatives ssh-add")
+        .unless("-l -L -S --list --show --display --query", Unknown),
     rule(Writes, "ssh-keygen").unless("-l -F", Unknown),
     rule(Unknown, "dpkg")
         .unless("-l -L -s -S --list --listfiles --status --search --print-architecture", Reads)

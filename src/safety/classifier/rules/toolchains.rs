@@ -11,7 +11,8 @@ const ABOUT_UPPER_V: &str = "--help --version -V";
 
 const NPM_OPTIONS: &[(&str, Effect)] = &[("--logs-dir --cache --timing --userconfig --globalconfig", Unknown)];
 const NPM: &[Rule] = &[
-    reads("list ls ll la explain why root prefix bin query fund").when(NPM_OPTIONS),
+    reads("list ls ll la explain why query fund").when(NPM_OPTIONS),
+    reads("root prefix bin").when(NPM_OPTIONS).prints(outputs::names),
     reads("version").flags("--json").operands(0, Writes),
     rule(Writes, "config c pkg").subcommands(&[reads("get list ls").when(NPM_OPTIONS)]),
     reads("get").when(NPM_OPTIONS),
@@ -72,6 +73,10 @@ const CARGO: &[Rule] = &[
     rule(Administers, "install uninstall login").unless("--list", Unknown),
     rule(Publishes, "publish yank").unless("--dry-run", Builds),
 ];
+
+/// These ask a build tool something. It may still run the project's scripts and fill its caches to answer.
+const BUILD_QUERIES: &[Rule] =
+    &[script(Unknown, "version help env info list query tasks projects dependencies dependency:tree deps.tree")];
 
 pub const RULES: &[Rule] = &[
     reads("python pypy")
@@ -140,11 +145,17 @@ pub const RULES: &[Rule] = &[
         .running(),
     rule(Builds, "tsc").about(ABOUT_LOWER_V).unless("--noEmit --showConfig --listFilesOnly", Unknown),
     rule(Builds, "pytest py.test").unless("--collect-only --co --fixtures --markers", Unknown),
-    rule(Builds, "dotnet").about("--help --version --info --list-sdks --list-runtimes").running(),
-    rule(Builds, "cmake ctest meson bazel mvn mvnw gradle gradlew ant sbt mix swift zig xcodebuild cabal stack")
+    rule(Builds, "dotnet")
+        .about("--help --version --info --list-sdks --list-runtimes")
+        .subcommands(BUILD_QUERIES)
         .running(),
-    rule(Builds, "unittest tox nox jest vitest mocha rspec phpunit webpack vite rollup esbuild compileall py_compile"),
-    rule(Writes, "venv virtualenv ctags"),
+    rule(Builds, "cmake ctest meson bazel mvn mvnw gradle gradlew ant sbt mix swift zig xcodebuild cabal stack")
+        .subcommands(BUILD_QUERIES)
+        .running(),
+    rule(Builds, "unittest tox nox jest vitest mocha rspec phpunit webpack vite rollup esbuild compileall py_compile")
+        .unless("--list --listTests --listenvs --list-tests --showConfig --dry-run", Unknown),
+    rule(Writes, "venv virtualenv"),
+    rule(Writes, "ctags").unless("-x --list-languages --list-kinds", Unknown),
     rule(Publishes, "twine").subcommands(&[rule(Unknown, "check")]),
     go(Reads, "gofmt goimports").valued("-r").when(&[("-w -cpuprofile", Writes)]),
     rule(Writes, "rustfmt").about(ABOUT_UPPER_V).unless("--check", Reads).when(&[("--print-config --emit", Unknown)]),

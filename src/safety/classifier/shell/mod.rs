@@ -18,6 +18,8 @@ use super::{
 
 /// Bounds the work on loops, nested scripts and variables that are used many times. A unit is about one byte.
 const BUDGET: usize = 32 * MAX_BYTES;
+/// Each wrapper keeps a copy of the words after it, and even a short one takes this much memory.
+const WORD_COST: usize = 32;
 
 pub(super) struct Walker {
     pub found: Classification,
@@ -82,9 +84,10 @@ impl Walker {
 
     /// Runs `judge` with a new entry in `found.commands` as the program that effects are charged to.
     pub fn invoke(&mut self, words: &[Word], judge: impl FnOnce(&mut Self) -> Value) -> Value {
-        if !self.spend(words.iter().map(|word| word.raw().len() + 1).sum()) {
+        if !self.spend(words.iter().map(|word| word.raw().len() + WORD_COST).sum()) {
             return Value::Any;
         }
+        self.found.reads_unnamed |= words.iter().any(|word| word.raw().contains(mark::NAME));
         let at = self.found.commands.len();
         let (subcommands, effect) = (Vec::new(), Effect::Reads);
         let invocation = Invocation { words: words.to_vec(), subcommands, runs_operand: false, effect, inner: false };

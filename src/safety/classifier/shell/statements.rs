@@ -47,8 +47,8 @@ impl Walker {
             "for_statement" | "c_style_for_statement" => return self.for_loop(node, input),
             "case_statement" => self.case(node, input),
             "test_command" => self.test(node),
-            "variable_assignment" => self.assignment(node, false),
-            "variable_assignments" => node.children().into_iter().for_each(|child| self.assignment(child, false)),
+            "variable_assignment" => self.assignment(node),
+            "variable_assignments" => node.children().into_iter().for_each(|child| self.assignment(child)),
             "declaration_command" | "unset_command" => self.declaration(node),
             "function_definition" => {
                 self.doubt("it defines a function, which may stand in for any program");
@@ -144,14 +144,15 @@ impl Walker {
                 _ => words.push(child),
             }
         }
-        let is_read = words.first().is_some_and(|name| name.text() == "read");
+        let program = words.first().map(|name| name.text());
         let mut is_recut = false;
         for assignment in assignments {
+            let (name, value) = self.assigned(assignment);
             // `IFS=, read` holds for that command alone, and only says where lines are cut.
-            if is_read && assignment.text().starts_with("IFS=") {
-                is_recut |= self.assigned(assignment).1 != Value::Text(String::new());
+            if program == Some("read") && assignment.text().starts_with("IFS=") {
+                is_recut |= value != Value::Text(String::new());
             } else {
-                self.assignment(assignment, true);
+                self.export(name, &value, program);
             }
         }
         redirections.extend(outer);
@@ -169,10 +170,8 @@ impl Walker {
 
     /// The grammar sometimes takes the next line for more arguments, where bash starts a new command.
     pub(super) fn expect_one_line(&mut self, nodes: &[Node<'_>]) {
-        for pair in nodes.windows(2) {
-            if pair[0].slice(pair[0].end(), pair[1].start()).split("\\\n").any(|gap| gap.contains('\n')) {
-                self.misread();
-            }
+        if nodes.windows(2).any(|pair| pair[0].is_on_a_line_before(pair[1])) {
+            self.misread();
         }
     }
 

@@ -25,8 +25,35 @@ pub fn parse(text: &str) -> Option<Tree> {
     }
     // To bash these are letters like any other. The grammar takes some for spaces, and its scanner indexes a C table
     // with others. Offsets stay as they are.
-    let plain: Vec<u8> =
+    let mut plain: Vec<u8> =
         text.bytes().map(|byte| if matches!(byte, b'\r' | 0x0b | 0x0c | 0x80..) { b'_' } else { byte }).collect();
+    let tree = parse_bounded(&plain)?;
+    let missed =
+        if text.contains('\n') && !tree.root_node().has_error() { missed_ends(&tree, text) } else { Vec::new() };
+    if missed.is_empty() {
+        return Some(tree);
+    }
+    missed.into_iter().for_each(|at| plain[at] = b';');
+    parse_bounded(&plain)
+}
+
+/// After a pipeline of three, the grammar often takes the next line for more arguments. These are the blanks at which
+/// bash ends those commands, and where a `;` makes the grammar do the same.
+fn missed_ends(tree: &Tree, text: &str) -> Vec<usize> {
+    let (mut missed, mut pending) = (Vec::new(), vec![Node::root(tree, text)]);
+    while let Some(node) = pending.pop() {
+        let children = node.children();
+        if node.kind() == "command" {
+            let ends =
+                children.windows(2).filter(|pair| pair[0].is_on_a_line_before(pair[1])).map(|pair| pair[0].end());
+            missed.extend(ends.filter(|&end| matches!(text.as_bytes().get(end), Some(b' ' | b'\t' | b'\n'))));
+        }
+        pending.extend(children);
+    }
+    missed
+}
+
+fn parse_bounded(plain: &[u8]) -> Option<Tree> {
     PARSER.with_borrow_mut(|parser| {
         parser.set_language(&tree_sitter_bash::LANGUAGE.into()).ok()?;
         let mut reports = 0;
@@ -100,6 +127,11 @@ impl<'a> Node<'a> {
     /// Whether bash reads this node and the next as one word.
     pub fn touches(self, next: Self) -> bool {
         self.slice(self.end(), next.start()).split("\\\n").all(str::is_empty)
+    }
+
+    /// Whether a line break that no backslash escapes lies between this node and the next.
+    pub fn is_on_a_line_before(self, next: Self) -> bool {
+        self.slice(self.end(), next.start()).split("\\\n").any(|gap| gap.contains('\n'))
     }
 
     /// Whether the grammar skipped text that means something to bash, or saw a comment in the middle of a word.

@@ -65,17 +65,17 @@ impl Walker {
         self.variables.set(name, if environment::is_volatile(name) { Value::Any } else { value });
     }
 
-    /// Notes that a variable is put in a program's environment.
-    pub fn export(&mut self, name: &str, value: &Value) {
-        if !environment::is_harmless(name, value) {
+    /// Notes that a variable is put in the environment of one program, or else of all that follow.
+    pub fn export(&mut self, name: &str, value: &Value, program: Option<&str>) {
+        if !environment::is_harmless_to(program.unwrap_or_default(), name, value) {
             self.raise(Effect::Unknown, || format!("setting `{name}` can change what programs do"));
         }
     }
 
-    /// Follows `name=value`. One that comes before a command is only for that command's environment.
-    pub(super) fn assignment(&mut self, node: Node<'_>, is_prefix: bool) {
+    /// Follows a `name=value` that stands alone.
+    pub(super) fn assignment(&mut self, node: Node<'_>) {
         let (name, value) = self.assigned(node);
-        if is_prefix { self.export(name, &value) } else { self.assign(name, value) }
+        self.assign(name, value);
     }
 
     pub(super) fn assigned<'a>(&mut self, node: Node<'a>) -> (&'a str, Value) {
@@ -111,7 +111,7 @@ impl Walker {
                 }
             };
             if keyword.kind() == "export" {
-                self.export(name, &value);
+                self.export(name, &value, None);
             }
             // Outside a function, `local` fails and assigns nothing.
             self.assign(name, if keyword.kind() == "local" { Value::Any } else { value });
