@@ -21,7 +21,7 @@ pub use http::{Body, http_client, is_proxied, root_cause, same_origin_redirects}
 pub use layers::{Config, Overrides, load};
 pub use library::{Library, Skill, SlashCommand, nested_instructions};
 pub use mcp::{McpServer, McpTransport, OAuthClient, ReadOnly};
-pub use paths::{resolve, resolve_or_keep};
+pub use paths::{MAX_PATH_BYTES, resolve, resolve_or_keep};
 pub use settings::{
     Hook, HookEvent, ProviderSettings, Rules, SandboxSettings, Settings, Theme, Ui, WebSearch, WebSettings,
 };

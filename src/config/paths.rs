@@ -9,6 +9,8 @@ use rustix::io::Errno;
 
 /// The most links that one path may pass through, as in Linux.
 const MAX_LINKS: usize = 40;
+/// Linux takes no longer path, and each step along one looks up all the steps before it.
+pub const MAX_PATH_BYTES: usize = 4096;
 
 /// Where an absolute path leads. Unlike `canonicalize`, it also follows dangling links and takes missing folders.
 pub fn resolve(path: &Path) -> io::Result<PathBuf> {
@@ -32,12 +34,15 @@ pub fn resolve(path: &Path) -> io::Result<PathBuf> {
         }
         Ok(())
     }
+    if path.as_os_str().len() > MAX_PATH_BYTES {
+        return Err(Errno::NAMETOOLONG.into());
+    }
     let mut resolved = PathBuf::new();
     follow(&mut resolved, path, &mut 0)?;
     Ok(resolved)
 }
 
-/// Like [`resolve`], but a path whose links go round in a circle, and which so leads to no file, is kept as it is.
+/// Like [`resolve`], but a path that leads to no file, being too long or a circle of links, is kept as it is.
 pub fn resolve_or_keep(path: &Path) -> PathBuf {
     resolve(path).unwrap_or_else(|_| path.to_owned())
 }

@@ -33,6 +33,11 @@ impl ToolExecutionContext {
         self.working_directory.join(inside.unwrap_or(path))
     }
 
+    /// Whether the right to write this path would let work in a copy change its original.
+    pub fn opens_original(&self, path: &Path) -> bool {
+        self.original.as_ref().is_some_and(|original| path.starts_with(original) || original.starts_with(path))
+    }
+
     /// A path as people and the model should see it: relative to the workspace if it is inside.
     pub fn show(&self, path: &Path) -> String {
         match path.strip_prefix(&self.working_directory) {

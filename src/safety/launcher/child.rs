@@ -13,7 +13,7 @@ use std::{
 
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
 use tokio::{
-    io::{Interest, unix::AsyncFd},
+    io::{AsyncWriteExt, Interest, unix::AsyncFd},
     process::{ChildStderr, ChildStdin, ChildStdout},
 };
 
@@ -63,6 +63,17 @@ impl Child {
         let lost = Err("the process that watched over it was killed".into());
         let ended = Ended { status: lost, strays: false, report: Report::default() };
         Ok(Self { stdin, stdout, stderr, pool: pool.clone(), running: Some((keeper, socket)), profile, ended })
+    }
+
+    /// Writes the command's piped input and closes it. Await it beside the output, or both pipes may fill up.
+    pub fn feed<'a>(&mut self, input: &'a [u8]) -> impl Future<Output = ()> + use<'a> {
+        let stdin = self.stdin.take();
+        async move {
+            if let Some(mut stdin) = stdin {
+                // A program is free to exit without reading all of it.
+                let _ = stdin.write_all(input).await;
+            }
+        }
     }
 
     /// Waits until the command has exited and all that it started has been ended. It is safe to cancel and to repeat.

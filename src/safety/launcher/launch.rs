@@ -18,23 +18,6 @@ use crate::{
     },
 };
 
-/// A child has no terminal, so whatever would wait for a person must fail or pass at once.
-const UNATTENDED: &[(&str, &str)] = &[
-    ("TERM", "dumb"),
-    ("PAGER", "cat"),
-    ("GIT_PAGER", "cat"),
-    ("MANPAGER", "cat"),
-    ("EDITOR", "false"),
-    ("VISUAL", "false"),
-    ("GIT_EDITOR", "true"),
-    ("GIT_SEQUENCE_EDITOR", "true"),
-    ("GIT_TERMINAL_PROMPT", "0"),
-    ("GIT_ASKPASS", ""),
-    ("GCM_INTERACTIVE", "never"),
-    ("SSH_ASKPASS_REQUIRE", "never"),
-    ("DEBIAN_FRONTEND", "noninteractive"),
-];
-
 #[derive(Debug, Clone, Copy, Default)]
 pub(super) struct Streams {
     pub stdin_piped: bool,
@@ -49,6 +32,7 @@ pub struct Launch {
     folder: PathBuf,
     variables: BTreeMap<OsString, OsString>,
     confined: Option<(Sandbox, ToolExecutionContext)>,
+    is_git: bool,
     pub(super) streams: Streams,
 }
 
@@ -60,6 +44,7 @@ impl Launch {
             folder: folder.as_ref().to_owned(),
             variables: BTreeMap::new(),
             confined: None,
+            is_git: false,
             streams: Streams::default(),
         }
     }
@@ -100,6 +85,12 @@ impl Launch {
         self
     }
 
+    /// Lets git rewrite its settings and a tracked `.planwright`: they are compared afterwards, and not kept read-only.
+    /// No other command that can write may be running, since to replace a file lifts every mount on it.
+    pub fn for_git(self) -> Self {
+        Self { is_git: true, ..self }
+    }
+
     pub fn stdin_piped(mut self) -> Self {
         self.streams.stdin_piped = true;
         self
@@ -121,10 +112,13 @@ impl Launch {
             return Err(io::Error::new(io::ErrorKind::NotFound, message));
         }
         let program = self.find_program()?;
-        let profile = match &self.confined {
+        let mut profile = match &self.confined {
             Some((sandbox, context)) => Profile::new(sandbox, context, home, &temp)?,
             None => None,
         };
+        if let Some(guarded) = profile.as_mut().and_then(|profile| profile.guarded.as_mut()) {
+            guarded.is_for_git = self.is_git;
+        }
         let folder = profile.as_ref().map_or_else(|| self.folder.clone(), |profile| profile.as_seen(&self.folder));
         let mut variables: BTreeMap<_, _> = profile.iter().flat_map(|profile| profile.variables.clone()).collect();
         // The model is told to use `$TMPDIR`, so it is set with no sandbox too: unset, `$TMPDIR/*` would be `/*`.
@@ -159,9 +153,4 @@ impl Launch {
             io::Error::new(io::ErrorKind::NotFound, format!("the program `{}` was not found", self.program.display()))
         })
     }
-}
-
-/// The variables that every child gets unless its launch says otherwise.
-pub(super) fn unattended() -> impl Iterator<Item = (&'static str, &'static str)> {
-    UNATTENDED.iter().copied()
 }

@@ -20,8 +20,9 @@ use std::{
 };
 
 pub use child::Child;
+use futures::FutureExt;
 pub use launch::Launch;
-use tokio::io::{AsyncRead, AsyncReadExt, AsyncWriteExt};
+use tokio::io::{AsyncRead, AsyncReadExt};
 
 use self::pool::Pool;
 use crate::config::Home;
@@ -44,21 +45,14 @@ impl Launcher {
     /// whatever else keeps it from starting by [`Child::wait`].
     pub fn spawn(&self, launch: Launch) -> io::Result<Child> {
         let (streams, writes) = (launch.streams, launch.can_write());
-        let job = launch.into_job(&self.home, || self.temp_folder())?;
+        let job = launch.into_job(&self.home, || self.pool.temp_folder())?;
         Child::start(&self.pool, job, streams, writes)
     }
 
-    /// Runs a small helper, such as git or a hook, to its end.
+    /// Runs a small helper, such as git, to its end.
     pub async fn output(&self, launch: Launch, input: &[u8]) -> io::Result<Output> {
         let mut child = self.spawn(if input.is_empty() { launch } else { launch.stdin_piped() })?;
-        let (stdin, stdout, stderr) = (child.stdin.take(), child.stdout.take(), child.stderr.take());
-        let feed = async {
-            if let Some(mut stdin) = stdin {
-                // A program is free to exit without reading its input.
-                let _ = stdin.write_all(input).await;
-            }
-            Ok(())
-        };
+        let (feed, stdout, stderr) = (child.feed(input).map(Ok), child.stdout.take(), child.stderr.take());
         let ((), stdout, stderr, status) = tokio::try_join!(feed, read_all(stdout), read_all(stderr), child.wait())?;
         Ok(Output { status, stdout, stderr })
     }
@@ -66,11 +60,6 @@ impl Launcher {
     /// Ends every command that was launched with a confinement that lets it write.
     pub fn end_writers(&self) {
         self.pool.end_writers();
-    }
-
-    /// The private folder that tool calls' commands have as `TMPDIR`. It goes when planwright does.
-    pub fn temp_folder(&self) -> io::Result<PathBuf> {
-        self.pool.temp_folder()
     }
 }
 

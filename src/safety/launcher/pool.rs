@@ -18,10 +18,10 @@ use std::{
 use parking_lot::Mutex;
 
 use super::{
-    keeper, launch,
+    keeper,
     wire::{self, Job, Order},
 };
-use crate::safety::sandbox::Filter;
+use crate::safety::{sandbox::Filter, secrets};
 
 /// More idle keepers than this would only hold memory.
 const MAX_IDLE: usize = 4;
@@ -29,6 +29,23 @@ const MAX_IDLE: usize = 4;
 const LAST_WAIT: Duration = Duration::from_secs(2);
 /// Bash takes options such as `errexit` from these, and a command would no longer do what its text says.
 const SHELL_OPTIONS: [&str; 2] = ["SHELLOPTS", "BASHOPTS"];
+
+/// A child has no terminal, so whatever would wait for a person must fail or pass at once.
+const UNATTENDED: &[(&str, &str)] = &[
+    ("TERM", "dumb"),
+    ("PAGER", "cat"),
+    ("GIT_PAGER", "cat"),
+    ("MANPAGER", "cat"),
+    ("EDITOR", "false"),
+    ("VISUAL", "false"),
+    ("GIT_EDITOR", "true"),
+    ("GIT_SEQUENCE_EDITOR", "true"),
+    ("GIT_TERMINAL_PROMPT", "0"),
+    ("GIT_ASKPASS", ""),
+    ("GCM_INTERACTIVE", "never"),
+    ("SSH_ASKPASS_REQUIRE", "never"),
+    ("DEBIAN_FRONTEND", "noninteractive"),
+];
 
 /// The variables that any launcher hides, for the one child that is started without a launcher at hand.
 static EVER_HIDDEN: Mutex<BTreeSet<String>> = Mutex::new(BTreeSet::new());
@@ -96,10 +113,18 @@ impl Pool {
         // The link still leads to this very program after an upgrade has replaced its file.
         let program = if cfg!(target_os = "linux") { "/proc/self/exe".into() } else { std::env::current_exe()? };
         let mut command = Command::new(program);
+        // A read-only command has no network to use a secret on, runs unasked, and could print one encoded.
+        if filter == Some(Filter::ReadOnly) {
+            for (name, value) in std::env::vars_os() {
+                if let Some(masked) = secrets::stand_in(&name.to_string_lossy(), &value.to_string_lossy()) {
+                    command.env(name, masked);
+                }
+            }
+        }
         for name in self.hidden_variables.iter().map(String::as_str).chain(SHELL_OPTIONS) {
             command.env_remove(name);
         }
-        command.arg0(keeper::NAME.to_string_lossy().as_ref()).env(keeper::MARK, "1").envs(launch::unattended());
+        command.arg0(keeper::NAME.to_string_lossy().as_ref()).env(keeper::MARK, "1").envs(UNATTENDED.iter().copied());
         let process = command.stdin(OwnedFd::from(theirs)).stdout(Stdio::null()).stderr(Stdio::null()).spawn()?;
         Ok(Keeper { socket: Arc::new(ours), filter, process })
     }
@@ -132,6 +157,7 @@ impl Pool {
         }
     }
 
+    /// The private folder that tool calls' commands have as `TMPDIR`. It goes when planwright does.
     pub fn temp_folder(&self) -> io::Result<PathBuf> {
         let mut temp = self.temp.lock();
         // A temp cleaner may have removed it during a long session.

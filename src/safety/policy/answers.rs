@@ -27,7 +27,6 @@ pub enum Allowance {
     Tool(String),
     Network,
     Writable(PathBuf),
-    Readable(PathBuf),
 }
 
 pub struct Answers {
@@ -112,7 +111,6 @@ impl Answers {
                 Allowance::Tool(rule) => rules.tools.push(rule),
                 Allowance::Network => self.grants.network = true,
                 Allowance::Writable(path) => self.grants.writable.push(path),
-                Allowance::Readable(path) => self.grants.readable.push(path),
             }
         }
         self.allow = Arc::new(RuleSet::new(rules, false));

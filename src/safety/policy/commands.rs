@@ -2,9 +2,10 @@
 
 use super::{
     Allowance, Refusal, Row,
-    named::{Locator, unheld_folder},
+    named::Locator,
     places::Place,
     survey::{Concern, Survey},
+    unheld::first_unheld,
     wording,
 };
 use crate::{
@@ -86,10 +87,10 @@ impl Survey<'_> {
                 loss = Some(format!("it changes {shown}, which holds history or decides which programs run"));
             }
         }
-        let mut removed = command.removed.iter().flat_map(|named| locator.locate(named, true));
+        let removed = command.removed.iter().flat_map(|named| locator.locate(named, true));
         Ok(loss.or_else(|| {
-            let folder = removed.find_map(|path| unheld_folder(&path, &context.working_directory))?;
-            Some(format!("it removes {}, which no snapshot holds", context.show(&folder)))
+            let lost = first_unheld(removed, &context.working_directory)?;
+            Some(format!("it removes {}, which no snapshot holds", context.show(&lost)))
         }))
     }
 }

@@ -4,11 +4,13 @@
 
 mod answers;
 mod commands;
+mod hosts;
 mod named;
 mod places;
 mod rules;
 mod survey;
 mod table;
+mod unheld;
 mod wording;
 
 use std::{
@@ -111,7 +113,7 @@ pub struct Policy {
     /// The settings' own allow rules, without remembered answers.
     configured: RuleSet,
     answers: Mutex<Answers>,
-    named_hosts: Mutex<HashSet<String>>,
+    named_hosts: Mutex<HashSet<hosts::Address>>,
     has_sandbox: OnceLock<bool>,
 }
 
@@ -190,19 +192,12 @@ impl Policy {
     }
 
     pub fn note_user_text(&self, text: &str) {
-        let words = text.split(|c: char| c.is_whitespace() || "\"'`<>(),;".contains(c));
-        // `@path` attaches a file, and `name@host` is an address for mail.
-        let addresses = words
-            .map(|word| word.trim_end_matches(['.', ':', '!', '?']))
-            .filter(|word| word.contains("://") || (!word.contains('@') && !word.starts_with(['.', '/'])))
-            .filter(|word| word.contains(['.', ':']) || *word == "localhost");
-        self.named_hosts.lock().extend(addresses.filter_map(rules::parse_host).map(|(host, _)| without_www(&host)));
+        self.named_hosts.lock().extend(hosts::named_in(text));
     }
 
     /// Whether the user typed this host, or the settings allow it.
     pub fn user_named(&self, url: &Url) -> bool {
-        rules::host_of(url).is_some_and(|host| self.named_hosts.lock().contains(&without_www(&host)))
-            || self.configured.has_host(None, url)
+        self.named_hosts.lock().iter().any(|address| address.is_site_of(url)) || self.configured.has_host(None, url)
     }
 
     pub fn has_sandbox(&self) -> bool {
@@ -229,13 +224,6 @@ impl Policy {
         let mut grants = self.answers.lock().grants();
         grants.network |= context.network || reach > Reach::Workspace || context.auto_approve == Permissions::Yolo;
         grants.writable.iter_mut().for_each(|folder| *folder = resolve_or_keep(&self.workspace.join(&folder)));
-        if let Some(original) = &context.original {
-            grants.writable.retain(|folder| !folder.starts_with(original) && !original.starts_with(folder));
-        }
         Confinement::Workspace(grants)
     }
-}
-
-fn without_www(host: &str) -> String {
-    host.strip_prefix("www.").unwrap_or(host).to_owned()
 }

@@ -5,19 +5,18 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use globset::Glob;
-use ignore::gitignore::Gitignore;
+use globset::{Glob, GlobSet};
 
 use crate::{
-    config::{Home, resolve_or_keep},
+    config::{Home, MAX_PATH_BYTES},
     safety::{ToolExecutionContext, classifier::NamedPath},
 };
 
 /// Bounds the folders and matches that are looked at for one command.
 const MAX_FOLDERS: usize = 16;
 const MAX_MATCHES: usize = 2000;
-/// Ignored folders that tools fill again by themselves, at no cost.
-const DISPOSABLE: &[&str] = &["__pycache__", ".pytest_cache", ".mypy_cache", ".ruff_cache"];
+/// No pattern for one name is longer, and compiling a much longer one could exhaust the stack.
+const MAX_PATTERN_BYTES: usize = 512;
 
 pub struct Locator<'a> {
     home: &'a Home,
@@ -36,9 +35,14 @@ impl<'a> Locator<'a> {
             // The change before this one may have been in a subshell.
             starts.extend([current.clone(), context.locate(&folder)]);
         }
+        starts.retain(|start| start.as_os_str().len() <= MAX_PATH_BYTES);
         starts.sort_unstable();
         starts.dedup();
         Self { home, context, starts }
+    }
+
+    pub fn starts(&self) -> &[PathBuf] {
+        &self.starts
     }
 
     /// The absolute paths that it may mean, links unresolved. With `expand`, a glob also means what it matches.
@@ -58,11 +62,11 @@ fn matches(pattern: &Path) -> Vec<PathBuf> {
     let mut found = vec![PathBuf::new()];
     for part in pattern {
         let text = part.to_string_lossy();
-        let Some(glob) = text.contains(['*', '?', '[']).then(|| Glob::new(&text).ok()).flatten() else {
+        let is_pattern = text.contains(['*', '?', '[']) && text.len() <= MAX_PATTERN_BYTES;
+        let Some(matcher) = is_pattern.then(|| GlobSet::new([Glob::new(&text).ok()?]).ok()).flatten() else {
             found.iter_mut().for_each(|path| path.push(part));
             continue;
         };
-        let matcher = glob.compile_matcher();
         let entries = found.iter().filter_map(|folder| fs::read_dir(folder).ok()).flatten().flatten();
         found = entries
             .filter(|entry| text.starts_with('.') || !entry.file_name().as_encoded_bytes().starts_with(b"."))
@@ -72,44 +76,4 @@ fn matches(pattern: &Path) -> Vec<PathBuf> {
             .collect();
     }
     found
-}
-
-/// A folder that removing `path` takes with it and that no snapshot holds: an ignored one, or a repository.
-pub fn unheld_folder(path: &Path, workspace: &Path) -> Option<PathBuf> {
-    if !fs::symlink_metadata(path).is_ok_and(|metadata| metadata.is_dir()) {
-        return None;
-    }
-    let path = resolve_or_keep(path);
-    let inside = if workspace.starts_with(&path) { Path::new("") } else { path.strip_prefix(workspace).ok()? };
-    let mut rules = vec![Gitignore::new(workspace.join(".gitignore")).0];
-    let mut folder = workspace.to_owned();
-    for name in inside {
-        folder.push(name);
-        if let Some(is_lost) = enter(&folder, &mut rules) {
-            return is_lost.then_some(path);
-        }
-    }
-    let mut pending = vec![folder];
-    for _ in 0..MAX_MATCHES {
-        for entry in fs::read_dir(pending.pop()?).into_iter().flatten().flatten() {
-            match entry.file_type().is_ok_and(|kind| kind.is_dir()).then(|| enter(&entry.path(), &mut rules)) {
-                Some(Some(true)) => return Some(entry.path()),
-                Some(None) => pending.push(entry.path()),
-                _ => {}
-            }
-        }
-    }
-    None
-}
-
-/// For a folder that snapshots leave out, whether it matters. For another, adds its ignore rules.
-fn enter(folder: &Path, rules: &mut Vec<Gitignore>) -> Option<bool> {
-    let name = folder.file_name()?;
-    let applying = rules.iter().rev().filter(|rules| folder.starts_with(rules.path()));
-    let verdict = applying.map(|rules| rules.matched(folder, true)).find(|verdict| !verdict.is_none());
-    if name == ".git" || verdict.is_some_and(|verdict| verdict.is_ignore()) {
-        return Some(!DISPOSABLE.iter().any(|disposable| name == *disposable));
-    }
-    rules.extend(Some(Gitignore::new(folder.join(".gitignore")).0).filter(|own| !own.is_empty()));
-    None
 }

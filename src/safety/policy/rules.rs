@@ -2,10 +2,10 @@
 
 use std::{path::Path, sync::OnceLock};
 
-use globset::{GlobBuilder, GlobSet, GlobSetBuilder};
+use globset::{GlobBuilder, GlobSet};
 use url::Url;
 
-use super::places::is_protected;
+use super::{hosts, places::is_protected};
 use crate::config::{Home, Rules, resolve_or_keep};
 
 /// Globs are compiled when a call first needs them.
@@ -19,13 +19,22 @@ pub struct RuleSet {
     read: OnceLock<Paths>,
     edit: OnceLock<Paths>,
     sensitive_edit: OnceLock<Paths>,
-    tools: OnceLock<GlobSet>,
+    tools: OnceLock<Globs>,
 }
 
 /// Globs of paths inside the workspace, and of absolute ones.
 struct Paths {
-    relative: GlobSet,
-    absolute: GlobSet,
+    relative: Globs,
+    absolute: Globs,
+}
+
+/// Each is compiled alone, so that one that is too complex, which any project can bring, takes no other with it.
+struct Globs(Vec<GlobSet>);
+
+impl Globs {
+    fn is_match(&self, path: impl AsRef<Path>) -> bool {
+        self.0.iter().any(|glob| glob.is_match(&path))
+    }
 }
 
 /// A file, as rules see it.
@@ -50,11 +59,11 @@ impl RuleSet {
         !self.rules.tools.is_empty() && self.tools.get_or_init(|| self.compile(&self.rules.tools)).is_match(name)
     }
 
-    /// A rule is a host or `*.domain`, with a port if only that one is meant. `POST host` is for that method alone.
+    /// `POST host` is for that method alone.
     pub fn has_host(&self, method: Option<&str>, url: &Url) -> bool {
         self.rules.hosts.iter().any(|rule| {
             let (named, rule) = rule.trim().split_once(' ').map_or((None, rule.trim()), |(m, host)| (Some(m), host));
-            named.map(str::to_ascii_uppercase).as_deref() == method && is_host(rule.trim(), url)
+            named.map(str::to_ascii_uppercase).as_deref() == method && hosts::matches(rule.trim(), url)
         })
     }
 
@@ -99,37 +108,15 @@ impl RuleSet {
         paths.absolute.is_match(target.absolute) || relative.is_some_and(|path| paths.relative.is_match(path))
     }
 
-    fn compile(&self, globs: &[String]) -> GlobSet {
+    fn compile(&self, globs: &[String]) -> Globs {
         let build =
             |glob: &str| GlobBuilder::new(glob).literal_separator(true).case_insensitive(self.ignore_case).build();
-        let mut set = GlobSetBuilder::new();
         // What is not a valid glob is a name, such as `notes[old`.
-        for glob in globs.iter().filter_map(|glob| build(glob).or_else(|_| build(&escape_brackets(glob))).ok()) {
-            set.add(glob);
-        }
-        set.build().unwrap_or_default()
+        let valid = globs.iter().filter_map(|glob| build(glob).or_else(|_| build(&escape_brackets(glob))).ok());
+        Globs(valid.filter_map(|glob| GlobSet::new([glob]).ok()).collect())
     }
 }
 
 fn escape_brackets(glob: &str) -> String {
     glob.replace('[', "\\[").replace('{', "\\{").replace('}', "\\}")
-}
-
-fn is_host(rule: &str, url: &Url) -> bool {
-    let (is_domain, name) = rule.strip_prefix("*.").map_or((false, rule), |name| (true, name));
-    let Some(host) = host_of(url) else { return false };
-    let Some((wanted, port)) = parse_host(name) else { return false };
-    let is_below = is_domain && host.strip_suffix(&wanted).is_some_and(|start| start.ends_with('.'));
-    rule == "*" || ((host == wanted || is_below) && port.is_none_or(|port| url.port_or_known_default() == Some(port)))
-}
-
-pub fn host_of(url: &Url) -> Option<String> {
-    Some(url.host_str()?.trim_end_matches('.').to_owned())
-}
-
-/// The host and any port of an address, with or without its scheme.
-pub fn parse_host(text: &str) -> Option<(String, Option<u16>)> {
-    let address = text.split_once("://").map_or(text, |(_, address)| address);
-    let url = Url::parse(&format!("http://{address}")).ok()?;
-    Some((host_of(&url)?, url.port()))
 }

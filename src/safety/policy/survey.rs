@@ -9,9 +9,10 @@ use url::Url;
 
 use super::{
     Allowance, Permit, Policy, Refusal, Request, Row,
+    hosts::host_of,
     named::Locator,
     places::{Place, is_protected},
-    rules::{RuleSet, Target, host_of},
+    rules::{RuleSet, Target},
     wording,
 };
 use crate::{
@@ -19,7 +20,7 @@ use crate::{
     safety::{
         Access, Confinement, ToolExecutionContext,
         classifier::{NamedPath, Reach, paths_in_source},
-        secrets,
+        sandbox, secrets,
     },
 };
 
@@ -94,6 +95,7 @@ impl<'a> Survey<'a> {
         }
         this.concerns.push(main);
         this.named_files()?;
+        this.concerns.extend(this.unhidden_secrets());
         Ok(this)
     }
 
@@ -185,6 +187,25 @@ impl<'a> Survey<'a> {
             }
         }
         Ok(())
+    }
+
+    /// With no sandbox, nothing keeps `grep -r` in the home folder out of `~/.ssh`.
+    fn unhidden_secrets(&self) -> Option<Concern> {
+        let (command, home) = (&self.request.command, self.policy.places.home());
+        if !command.reads_unnamed || self.policy.has_sandbox() {
+            return None;
+        }
+        let locator = Locator::new(home, self.context, &command.folders);
+        let named = command.mentioned.iter().flat_map(|named| locator.locate(named, true));
+        let mut folders: Vec<_> = named.filter(|path| path.is_dir()).collect();
+        if folders.is_empty() {
+            folders.extend_from_slice(locator.starts());
+        }
+        let folders: Vec<_> = folders.iter().map(|folder| resolve_or_keep(folder)).collect();
+        let is_in_reach = |path: &PathBuf| path.exists() && folders.iter().any(|folder| path.starts_with(folder));
+        let secret = sandbox::hidden_paths(home).into_iter().find(is_in_reach)?;
+        let why = format!("it may read {}, and there is no sandbox to hide that", self.context.show(&secret));
+        Some(Concern::new(Row::SecretRead, why))
     }
 }
 

@@ -55,6 +55,9 @@ const NETWORK_ERRORS: &[&str] = &[
 
 const PROTECTED: &[&str] = &[".git/config", ".git/hooks", PROJECT_FOLDER];
 
+const PROTECTED_ADVICE: &str = "It decides what runs later, outside the sandbox. If git has to change it, give git a \
+    call of its own while no background job runs; else tell the user what you need.";
+
 /// Sockets that libc tries, and does without, whenever it looks a name up.
 const LOOK_UP_SOCKETS: &[&str] = &["nscd", "userdb", "resolve", "sss", "avahi-daemon"];
 
@@ -157,7 +160,8 @@ impl Evidence<'_> {
         if profile.filter != Some(Filter::ReadOnly) && profile.can_write(&path) {
             let is_protected = path.ancestors().any(|above| PROTECTED.iter().any(|name| above.ends_with(name)));
             let what = format!("changing {}, which is protected", profile.as_seen(&path).display());
-            return (is_protected && profile.carves).then(|| self.stopped(what, None));
+            let denial = Denial { what, grant: None, is_hidden: false, advice: PROTECTED_ADVICE };
+            return (is_protected && profile.carves).then_some(denial);
         }
         // A file that cannot be run, or that the user could not write either, fails the same way anywhere.
         let was_run = nearest.is_file() && self.command.trim_start().starts_with(name);

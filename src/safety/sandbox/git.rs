@@ -10,6 +10,7 @@ use super::profile::existing;
 /// What `git init` writes, who the user is, and what branches track. None of these names a program.
 const HARMLESS_SETTINGS: &[&str] = &[
     "branch.merge",
+    "branch.rebase",
     "branch.remote",
     "branch.vscode-merge-base",
     "core.bare",
@@ -60,7 +61,7 @@ pub fn weighty_settings(config: &[u8]) -> Vec<(&[u8], &[u8])> {
             (heading, section) = (line, section_of(line));
             section.is_some()
         } else {
-            section.is_some_and(|section| is_harmless(section, line))
+            section.is_some_and(|section| is_harmless(section, line, config))
         };
         if continued || !is_harmless {
             kept.push((heading, line));
@@ -77,11 +78,15 @@ fn section_of(line: &[u8]) -> Option<&str> {
     (is_plain && name.bytes().all(|byte| byte.is_ascii_alphabetic())).then_some(name)
 }
 
-fn is_harmless(section: &str, line: &[u8]) -> bool {
+fn is_harmless(section: &str, line: &[u8], config: &[u8]) -> bool {
     let Some((key, value)) = str::from_utf8(line).ok().and_then(|line| line.split_once('=')) else { return false };
     let name = format!("{section}.{}", key.trim()).to_ascii_lowercase();
-    // In place of a remote's name there could be an address.
-    HARMLESS_SETTINGS.contains(&name.as_str()) && !(name == "branch.remote" && value.contains([':', '/']))
+    HARMLESS_SETTINGS.contains(&name.as_str()) && (name != "branch.remote" || is_known_remote(value.trim(), config))
+}
+
+/// Git takes any other name for an address or a folder, and a push to a folder runs that folder's hooks.
+fn is_known_remote(name: &str, config: &[u8]) -> bool {
+    name == "." || memchr::memmem::find(config, format!("[remote \"{name}\"]\n\turl").as_bytes()).is_some()
 }
 
 #[cfg(test)]
@@ -90,13 +95,14 @@ mod tests {
 
     #[test]
     fn only_plainly_harmless_lines_are_left_out() {
-        let harmless = "[core]\n\tbare = false\n[User]\r\nname = A\r\n[branch \"a/b\"]\nremote = origin\n";
+        let harmless = "[core]\n\tbare = false\n[User]\r\nname = A\r\n[branch \"a/b\"]\nremote = .\n";
         assert!(weighty_settings(harmless.as_bytes()).is_empty());
         for more in [
             "[core]\npager = x",
             "[user] [core] pager = x",
             "[branch \"a\"] [core] pager = \"x\"]",
             "[branch \"a\"]\nremote = ssh://host",
+            "[branch \"a\"]\nremote = folder\n[remote \"folder\"]",
             "[include]\npath = x",
             "[user]\nname = \\\n[core]",
         ] {

@@ -33,11 +33,14 @@ pub struct Guarded {
     pub aside: PathBuf,
     /// Where commands that run side by side tell each other what they took back.
     pub journal: PathBuf,
+    /// Only the hooks are left to the kernel.
+    pub is_for_git: bool,
 }
 
 /// A change to a protected file that was taken back.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct SetAside {
+    #[serde(with = "super::any_path")]
     pub path: PathBuf,
     /// The file as the command left it. None if the command deleted it.
     pub kept: Option<PathBuf>,
@@ -166,6 +169,7 @@ impl Guard {
     /// The paths for the kernel to keep read-only. That leaves new ones, and ones swapped with the folder above them.
     pub fn leave_to_kernel(&mut self) -> Vec<PathBuf> {
         self.trusted = self.before.tops.clone();
+        self.trusted.retain(|top, _| !self.guarded.is_for_git || top.ends_with("hooks"));
         self.trusted.keys().cloned().collect()
     }
 

@@ -27,7 +27,7 @@ pub use guard::SetAside;
 use linux as system;
 #[cfg(target_os = "linux")]
 pub(super) use linux::vfork;
-pub(super) use profile::{Filter, Profile, Sandbox};
+pub(super) use profile::{Filter, Profile, Sandbox, hidden_paths};
 #[cfg(not(target_os = "linux"))]
 use seatbelt as system;
 use serde::{Deserialize, Serialize};
@@ -38,7 +38,7 @@ use crate::config::{Home, resolve_or_keep};
 
 /// Why commands cannot be confined.
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
-pub enum Unavailable {
+enum Unavailable {
     #[error("{0}")]
     System(String),
     #[error("the workspace holds your home folder; start planwright in a project's folder")]
@@ -53,8 +53,8 @@ pub fn available(home: &Home, workspace: &Path) -> bool {
 }
 
 /// Like [`available`], with the reason.
-pub fn check(home: &Home, workspace: &Path) -> Result<(), Unavailable> {
-    check_with(home, workspace, &profile::hidden_paths(home))
+fn check(home: &Home, workspace: &Path) -> Result<(), Unavailable> {
+    check_with(home, workspace, &hidden_paths(home))
 }
 
 fn check_with(home: &Home, workspace: &Path, hidden: &[PathBuf]) -> Result<(), Unavailable> {
@@ -87,9 +87,27 @@ pub enum Refusal {
     Connection(String),
     /// A socket of a kind that could reach the network. Programs also open these for harmless look-ups.
     Network,
-    UnixSocket(PathBuf),
+    UnixSocket(#[serde(with = "any_path")] PathBuf),
     /// A change of this file's mode, owner or times.
-    Metadata(PathBuf),
+    Metadata(#[serde(with = "any_path")] PathBuf),
+}
+
+/// A command chooses the paths in its report, and serde refuses a `PathBuf` that is not UTF-8.
+mod any_path {
+    use std::{
+        ffi::OsString,
+        path::{Path, PathBuf},
+    };
+
+    use serde::{Deserialize, Deserializer, Serialize, Serializer};
+
+    pub fn serialize<S: Serializer>(path: &Path, serializer: S) -> Result<S::Ok, S::Error> {
+        path.as_os_str().serialize(serializer)
+    }
+
+    pub fn deserialize<'de, D: Deserializer<'de>>(deserializer: D) -> Result<PathBuf, D::Error> {
+        OsString::deserialize(deserializer).map(PathBuf::from)
+    }
 }
 
 /// Enforces profiles inside a keeper, one command after another.

@@ -128,14 +128,13 @@ impl Profile {
     /// Adds the repository and what the user granted, except where that would let a copy change its original.
     fn open_project(&mut self, grants: &Grants, context: &ToolExecutionContext, home: &Home) {
         let repository = context.original.is_none().then(|| git::repository_outside(&self.workspace)).flatten();
-        let overlaps = |path: &PathBuf| {
-            context.original.as_ref().is_some_and(|original| path.starts_with(original) || original.starts_with(path))
-        };
-        self.writable.extend(grants.writable.iter().filter_map(|path| existing(path)).filter(|path| !overlaps(path)));
+        let granted = grants.writable.iter().filter_map(|path| existing(path));
+        self.writable.extend(granted.filter(|path| !context.opens_original(path)));
         self.writable.extend(repository.clone());
         let aside = home.session_folder(context.session_id).join("set-aside");
         let journal = home.workspace_folder(context.original.as_ref().unwrap_or(&self.workspace)).join("taken-back");
-        self.guarded = Some(Guarded { workspace: self.workspace.clone(), repository, aside, journal });
+        self.guarded =
+            Some(Guarded { workspace: self.workspace.clone(), repository, aside, journal, is_for_git: false });
     }
 
     /// A real path as the command sees it.

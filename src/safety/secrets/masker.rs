@@ -1,7 +1,7 @@
 //! Replaces the values of secret variables in text that is on its way to the model.
 
 use std::{
-    collections::{HashMap, VecDeque},
+    collections::{HashMap, HashSet, VecDeque},
     fs,
     path::{Path, PathBuf},
     time::{Duration, Instant, SystemTime},
@@ -11,7 +11,7 @@ use parking_lot::Mutex;
 
 use super::{
     is_env_file,
-    values::{Secret, assignments, looks_secret, secrets_of},
+    values::{MARKER_START, Secret, assignments, looks_secret, marker, secrets_of},
 };
 use crate::plan::is_cache;
 
@@ -61,6 +61,9 @@ impl Masker {
     pub fn mask(&self, text: &str) -> String {
         let mut state = self.state.lock();
         if !text.is_empty() {
+            for path in env_files_named(text, &self.workspace) {
+                state.files.entry(path).or_default();
+            }
             self.refresh(&mut state);
         }
         let shown: Vec<&String> =
@@ -85,7 +88,10 @@ impl Masker {
 
     /// A mask in this text, if it holds one. Written to a file, it would take the place of the real value.
     pub fn marker_in(&self, text: &str) -> Option<String> {
-        let state = self.state.lock();
+        memchr::memmem::find(text.as_bytes(), MARKER_START.as_bytes())?;
+        // A resumed session has masks in its history before anything has been masked anew.
+        let mut state = self.state.lock();
+        self.refresh(&mut state);
         state.secrets.iter().map(|secret| marker(&secret.name)).find(|marker| text.contains(marker))
     }
 
@@ -140,8 +146,16 @@ impl Drop for Revealed<'_> {
     }
 }
 
-fn marker(name: &str) -> String {
-    format!("[masked {name}]")
+/// The `.env*` files whose paths are in the text, links resolved. A search prints each match after its file's path, so
+/// this finds the files that lie too deep for `env_files`, or outside the workspace.
+fn env_files_named(text: &str, root: &Path) -> Vec<PathBuf> {
+    if memchr::memmem::find(text.as_bytes(), b"/.env").is_none() {
+        return Vec::new();
+    }
+    let starts = text.lines().filter_map(|line| line.split(':').next());
+    let words = text.split(|c: char| c.is_whitespace() || ":'\"".contains(c));
+    let names: HashSet<_> = starts.chain(words).filter(|name| is_env_file(Path::new(name))).collect();
+    names.into_iter().filter_map(|name| fs::canonicalize(root.join(name)).ok()).collect()
 }
 
 /// The `.env*` files, links resolved, in the `limit` folders nearest to the root.

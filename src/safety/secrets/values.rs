@@ -57,6 +57,7 @@ const EVERYDAY: &[&str] = &[
     "minioadmin",
     "placeholder",
 ];
+pub const MARKER_START: &str = "[masked ";
 /// A shorter value would match by chance.
 const MIN_LENGTH: usize = 8;
 
@@ -96,6 +97,22 @@ pub fn secrets_of(name: &str, value: &str, is_secret: bool) -> Vec<Secret> {
         secrets.push(secret(String::new(), value));
     }
     secrets
+}
+
+/// What a command that has no use for a secret gets as this variable's value. None if it holds no secret.
+pub fn stand_in(name: &str, value: &str) -> Option<String> {
+    let is_secret = looks_secret(name);
+    secrets_of(name, value, is_secret).first()?;
+    Some(match login_in(value).filter(|_| !is_secret) {
+        // It stays a valid address, since programs parse those as they start.
+        Some((user, password)) => value.replacen(&format!("{user}:{password}@"), &format!("{user}:masked@"), 1),
+        None => marker(name),
+    })
+}
+
+/// What stands in the place of a variable's value.
+pub fn marker(name: &str) -> String {
+    format!("{MARKER_START}{name}]")
 }
 
 /// The user and the password in an address such as `postgres://user:password@host`.

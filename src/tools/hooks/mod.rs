@@ -2,9 +2,10 @@
 
 use std::{io, process::ExitStatus, sync::Arc, time::Duration};
 
-use globset::Glob;
+use futures::FutureExt;
+use globset::{Glob, GlobSet};
 use serde_json::{Value, json};
-use tokio::io::{AsyncReadExt, AsyncWriteExt};
+use tokio::io::AsyncReadExt;
 
 use crate::{
     config::{Hook, HookEvent},
@@ -82,14 +83,7 @@ impl Hooks {
         };
         let launch = Launch::new("bash", &context.working_directory).args(["-c", command]);
         let mut child = self.launcher.spawn(launch.confined(confinement, context).stdin_piped().merge_stderr())?;
-        let (stdin, stdout) = (child.stdin.take(), child.stdout.take());
-        let feed = async {
-            if let Some(mut stdin) = stdin {
-                // A hook is free to exit without reading its input.
-                let _ = stdin.write_all(input.as_bytes()).await;
-            }
-            io::Result::Ok(())
-        };
+        let (feed, stdout) = (child.feed(input.as_bytes()).map(io::Result::Ok), child.stdout.take());
         let read = async {
             let mut start = Vec::new();
             if let Some(mut stdout) = stdout {
@@ -105,6 +99,6 @@ impl Hooks {
 
 /// A hook whose glob is not valid applies to every tool, since it may be a guard.
 fn applies(hook: &Hook, tool: Option<&str>) -> bool {
-    let glob = hook.tools.as_deref().and_then(|glob| Glob::new(glob).ok());
-    glob.zip(tool).is_none_or(|(glob, tool)| glob.compile_matcher().is_match(tool))
+    let glob = hook.tools.as_deref().and_then(|glob| GlobSet::new([Glob::new(glob).ok()?]).ok());
+    glob.zip(tool).is_none_or(|(glob, tool)| glob.is_match(tool))
 }

@@ -7,7 +7,10 @@ use serde_json::{Value, json};
 use super::gate::{Gate, Passage, refused};
 use crate::{
     config::HookEvent,
-    protocol::{AppMode, Question, ToolCall, ToolDisplay, ToolResult, ToolStatus},
+    protocol::{
+        AppMode, Question, ToolCall, ToolDisplay, ToolResult, ToolStatus,
+        text::{clip, headline},
+    },
     safety::{
         Access, Confinement, ToolExecutionContext,
         policy::{Permit, Request},
@@ -17,6 +20,7 @@ use crate::{
 
 /// The most that the model gets from one call. Tools keep to tighter bounds of their own.
 const MAX_CONTENT_BYTES: usize = 128 * 1024;
+const MAX_SUMMARY_CHARS: usize = 160;
 
 pub struct PendingCall {
     gate: Arc<Gate>,
@@ -72,7 +76,13 @@ impl PendingCall {
         };
         let Output { content, summary, images, diff, .. } = output;
         let display = ToolDisplay { title, summary, diff };
-        ToolResult { call_id: self.call.id, status, content: bounded(content), images, display }
+        ToolResult {
+            call_id: self.call.id,
+            status,
+            content: clip(&content, MAX_CONTENT_BYTES).into_owned(),
+            images,
+            display,
+        }
     }
 }
 
@@ -121,7 +131,7 @@ impl Run<'_> {
 
         // What a hook changes, as a formatter does, belongs to the call.
         if let Ok(output) = &mut outcome {
-            self.after_hooks(output).await;
+            self.after_hooks(request, output).await;
         }
         if is_watched && let Err(error) = self.host.after_change().await {
             let (Ok(output), ToolError::Failed(problem)) = (&mut outcome, &error) else {
@@ -153,7 +163,7 @@ impl Run<'_> {
                 self.gate.pass(passage, host).await?
             };
             if !std::mem::replace(&mut is_hooked, true)
-                && let Err(reason) = self.fire(HookEvent::BeforeTool, None).await?
+                && let Err(reason) = self.fire(HookEvent::BeforeTool, request, None).await?
             {
                 return Err(refused("hook", format!("A hook of the user's denied this call: {reason}")));
             }
@@ -189,8 +199,8 @@ impl Run<'_> {
         }
     }
 
-    async fn after_hooks(&self, output: &mut Output) {
-        if let Ok(Err(reason)) = self.fire(HookEvent::AfterTool, Some(output)).await {
+    async fn after_hooks(&self, request: &Request, output: &mut Output) {
+        if let Ok(Err(reason)) = self.fire(HookEvent::AfterTool, request, Some(output)).await {
             output.content +=
                 &format!("\n\nThe call ran, but a hook of the user's objects: {}", self.gate.mask(&reason));
             output.failed = true;
@@ -198,15 +208,25 @@ impl Run<'_> {
     }
 
     /// The inner error is a hook's denial.
-    async fn fire(&self, event: HookEvent, output: Option<&Output>) -> Result<Result<(), String>, ToolError> {
+    async fn fire(
+        &self,
+        event: HookEvent,
+        request: &Request,
+        output: Option<&Output>,
+    ) -> Result<Result<(), String>, ToolError> {
         if !self.gate.hooks.has(event) || self.is_exempt(&self.host.context()) {
             return Ok(Ok(()));
         }
         let mut payload = json!({ "tool": self.call.name, "arguments": self.call.arguments });
+        let context = self.host.context();
+        // The model may spell a path in many ways, and a guard should have to know only one.
+        if let Access::Read(path) | Access::Edit(path) = &request.access {
+            payload["path"] = context.show(path).into();
+        }
         if let Some(output) = output {
             payload["result"] = json!({ "content": output.content, "failed": output.failed });
         }
-        self.until_interrupted(self.gate.hooks.fire(event, payload, &self.host.context())).await
+        self.until_interrupted(self.gate.hooks.fire(event, payload, &context)).await
     }
 
     async fn until_interrupted<T>(&self, work: impl Future<Output = T>) -> Result<T, ToolError> {
@@ -233,16 +253,5 @@ fn intent(request: &Request, confinement: &Confinement) -> Option<Intent> {
 }
 
 fn failure(message: &str) -> Output {
-    let first_line = message.lines().next().unwrap_or_default();
-    Output::new(message, &first_line[..first_line.floor_char_boundary(160)])
-}
-
-/// Keeps the start and the end.
-fn bounded(content: String) -> String {
-    if content.len() <= MAX_CONTENT_BYTES {
-        return content;
-    }
-    let head = content.floor_char_boundary(MAX_CONTENT_BYTES / 2);
-    let tail = content.ceil_char_boundary(content.len() - MAX_CONTENT_BYTES / 2);
-    format!("{}\n[… {} bytes left out …]\n{}", &content[..head], tail - head, &content[tail..])
+    Output::new(message, headline(message, MAX_SUMMARY_CHARS))
 }

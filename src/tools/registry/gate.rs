@@ -70,9 +70,8 @@ impl Gate {
     /// Widens the workspace sandbox for this session, or always in this project.
     pub fn grant(&self, grants: Grants, always: bool) {
         let writable = grants.writable.into_iter().map(Allowance::Writable);
-        let readable = grants.readable.into_iter().map(Allowance::Readable);
         let network = grants.network.then_some(Allowance::Network);
-        self.policy.remember(writable.chain(readable).chain(network).collect(), always);
+        self.policy.remember(writable.chain(network).collect(), always);
     }
 
     /// Hides the values of secret variables.

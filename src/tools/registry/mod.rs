@@ -9,6 +9,7 @@ use std::sync::Arc;
 
 pub use call::PendingCall;
 pub use gate::Gate;
+pub(super) use question::Yes;
 
 use super::{Prepared, Tool, ToolError};
 use crate::{

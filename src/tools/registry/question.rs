@@ -5,6 +5,7 @@ use crate::{
     safety::policy::Approval,
 };
 
+/// How long a yes lasts.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Yes {
     Once,

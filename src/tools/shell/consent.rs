@@ -1,7 +1,5 @@
 //! Asks the user what to do when the sandbox has stopped a command, or has put one of its changes aside.
 
-use std::path::Path;
-
 use super::{
     Asks,
     process::{Ran, Script},
@@ -9,22 +7,18 @@ use super::{
 use crate::{
     protocol::{AppMode, Choice, Question, QuestionKind, Reply},
     safety::{Confinement, Grants, sandbox::SetAside},
-    tools::{Call, registry::Gate},
+    tools::{
+        Call,
+        registry::{Gate, Yes},
+    },
 };
 
 /// The most of one protected file that is shown.
 const MAX_SHOWN: u64 = 64 << 10;
 
 enum Remedy {
-    Grant { grants: Grants, lasts: Lasts },
+    Grant { grants: Grants, lasts: Yes },
     Outside,
-}
-
-#[derive(Clone, Copy, PartialEq)]
-enum Lasts {
-    Once,
-    Session,
-    Always,
 }
 
 /// The ways to let a stopped command through.
@@ -45,13 +39,13 @@ impl Offer {
         let mut remedies = Vec::new();
         if let (Confinement::Workspace(held), Some(grants)) = (confinement, &denial.grant)
             && merged(held, grants) != *held
-            && !call.context.original.as_ref().is_some_and(|original| opens(grants, original))
+            && !grants.writable.iter().any(|path| call.context.opens_original(path))
         {
             let what = grants.writable.first().map_or("the network".into(), |path| path.display().to_string());
             let choices = [
-                (Choice::new(format!("Allow {what} once"), "The command runs again, in the sandbox."), Lasts::Once),
-                (Choice::new("Allow it for this session", "Every command gets it.").lasting(), Lasts::Session),
-                (Choice::new("Always allow it in this project", "Later sessions get it too.").lasting(), Lasts::Always),
+                (Choice::new(format!("Allow {what} once"), "The command runs again, in the sandbox."), Yes::Once),
+                (Choice::new("Allow it for this session", "Every command gets it.").lasting(), Yes::Session),
+                (Choice::new("Always allow it in this project", "Later sessions get it too.").lasting(), Yes::Always),
             ];
             remedies.extend(choices.map(|(choice, lasts)| (choice, Remedy::Grant { grants: grants.clone(), lasts })));
         }
@@ -72,8 +66,8 @@ impl Offer {
         let reply = ask(call, question.about(&script.source)).await;
         match (reply.picked.first().and_then(|picked| remedies.into_iter().nth(*picked)), self.confinement) {
             (Some(Remedy::Grant { grants, lasts }), Confinement::Workspace(held)) => {
-                if lasts != Lasts::Once {
-                    gate.grant(grants.clone(), lasts == Lasts::Always);
+                if lasts != Yes::Once {
+                    gate.grant(grants.clone(), lasts == Yes::Always);
                 }
                 Ok(Confinement::Workspace(merged(&held, &grants)))
             }
@@ -149,8 +143,4 @@ fn merged(held: &Grants, more: &Grants) -> Grants {
     let mut all = Grants { network: held.network || more.network, ..held.clone() };
     all.writable.extend(more.writable.iter().filter(|path| !held.writable.contains(path)).cloned());
     all
-}
-
-fn opens(grants: &Grants, folder: &Path) -> bool {
-    grants.writable.iter().any(|path| path.starts_with(folder) || folder.starts_with(path))
 }

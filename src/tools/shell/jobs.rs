@@ -3,7 +3,10 @@
 use std::{
     collections::BTreeMap,
     path::{Path, PathBuf},
-    sync::Arc,
+    sync::{
+        Arc,
+        atomic::{AtomicU64, Ordering},
+    },
     time::Duration,
 };
 
@@ -57,27 +60,28 @@ impl Job {
 
 #[derive(Default)]
 pub struct Jobs {
-    /// The last id that was given out, and the jobs whose end has not been read.
-    table: Mutex<(u64, BTreeMap<u64, Arc<Job>>)>,
+    last_id: AtomicU64,
+    /// The jobs whose end has not been read.
+    table: Mutex<BTreeMap<u64, Arc<Job>>>,
 }
 
 impl Jobs {
     fn all(&self) -> Vec<Arc<Job>> {
-        self.table.lock().1.values().cloned().collect()
+        self.table.lock().values().cloned().collect()
     }
 
     fn add(&self, job: Arc<Job>) -> u64 {
-        let (last, jobs) = &mut *self.table.lock();
+        let mut jobs = self.table.lock();
         if jobs.len() >= MAX_KEPT {
             jobs.extract_if(.., |_, job| !job.is_running()).next();
         }
-        *last += 1;
-        jobs.insert(*last, job);
-        *last
+        let id = self.last_id.fetch_add(1, Ordering::Relaxed) + 1;
+        jobs.insert(id, job);
+        id
     }
 
     fn get(&self, id: u64) -> Result<Arc<Job>, ToolError> {
-        let jobs = &self.table.lock().1;
+        let jobs = self.table.lock();
         jobs.get(&id).cloned().ok_or_else(|| {
             let known: Vec<_> = jobs.iter().map(|(id, job)| format!("{id} (`{}`)", job.title)).collect();
             let known = if known.is_empty() { "none".into() } else { known.join(", ") };
@@ -145,7 +149,7 @@ impl Shell {
             let text = review.into_iter().chain([state]).fold(job.unread.lock().take(), with_note);
             return Ok(Output::new(text, format!("job {id} running")));
         };
-        self.jobs.table.lock().1.remove(&id);
+        self.jobs.table.lock().remove(&id);
         let mut ran = result?;
         ran.notes.extend(review);
         if job.stop.is_cancelled() {

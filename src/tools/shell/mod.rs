@@ -127,7 +127,11 @@ impl Shell {
     }
 
     async fn once(&self, script: &Script, confinement: &Confinement, call: &Call) -> Result<Ran, ToolError> {
-        let launch = script.launch(&call.context).confined(confinement.clone(), &call.context);
+        let mut launch = script.launch(&call.context).confined(confinement.clone(), &call.context);
+        let builds = matches!(confinement, Confinement::Workspace(_));
+        if builds && script.only_git_acts() && !self.has_writing_jobs(&call.context.working_directory) {
+            launch = launch.for_git();
+        }
         let mut ran = self.watch(self.start(launch)?, script, call).await?;
         let mut set_aside = std::mem::take(&mut ran.set_aside);
         set_aside.extend(self.jobs.take_set_aside());

@@ -3,7 +3,7 @@
 use std::{io, os::unix::process::ExitStatusExt, process::ExitStatus, time::Duration};
 
 use tokio::{
-    io::{AsyncReadExt, AsyncWriteExt},
+    io::AsyncReadExt,
     time::{Instant, sleep, sleep_until, timeout},
 };
 
@@ -12,8 +12,10 @@ use super::{
     capture::{Capture, Unshown},
 };
 use crate::{
+    protocol::text::count,
     safety::{
         ToolExecutionContext,
+        classifier::classify,
         launcher::{Child, Launch},
         sandbox::{Denial, SetAside},
     },
@@ -47,6 +49,10 @@ impl Script {
 
     pub fn program(runner: String, source: String) -> Self {
         Self { source, runner: Some(runner) }
+    }
+
+    pub fn only_git_acts(&self) -> bool {
+        self.runner.is_none() && self.source.contains("git") && classify(&self.source).only_git_acts()
     }
 
     pub fn launch(&self, context: &ToolExecutionContext) -> Launch {
@@ -104,8 +110,7 @@ impl Ran {
             (Some(denial), _) => format!("sandbox stopped {}", denial.what),
             _ if failed => self.ending(),
             (_, 0) => "no output".into(),
-            (_, 1) => "1 line".into(),
-            (_, lines) => format!("{lines} lines"),
+            (_, lines) => count(lines, "line"),
         };
         if !self.timed_out && (failed || self.output.is_empty()) {
             self.output = with_note(std::mem::take(&mut self.output), self.ending());
@@ -132,13 +137,7 @@ pub async fn pump(
     stop: impl Future<Output = ()>,
     mut sink: impl FnMut(&[u8]),
 ) -> io::Result<(ExitStatus, bool)> {
-    let (stdin, stdout) = (child.stdin.take(), child.stdout.take());
-    let feed = async {
-        if let Some(mut stdin) = stdin {
-            // A program is free to exit without reading all of it.
-            let _ = stdin.write_all(script.source.as_bytes()).await;
-        }
-    };
+    let (feed, stdout) = (child.feed(script.source.as_bytes()), child.stdout.take());
     let read = async {
         let (Some(mut stdout), mut chunk) = (stdout, Vec::with_capacity(CHUNK)) else { return };
         while stdout.read_buf(&mut chunk).await.is_ok_and(|length| length > 0) {

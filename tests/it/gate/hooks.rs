@@ -38,6 +38,10 @@ fn the_manuals_example_denies_with_its_reason() {
         unattended(&mut project, YOLO, [write("generated/a.rs", ""), write("b.rs", ""), read("generated/a.rs")]);
     assert_outcomes(&results, &["hook", "ok", "failed"]);
     assert_says(&results[0], "Edit the schema instead.");
+
+    let whole = project.root.join("generated/a.rs").display().to_string();
+    let spellings = [write("./generated/a.rs", ""), write("src/../generated/a.rs", ""), write(&whole, "")];
+    assert_outcomes(&unattended(&mut project, YOLO, spellings), &["hook"; 3]);
 }
 
 #[test]

@@ -10,7 +10,7 @@ use super::{
     story::*,
 };
 use crate::{
-    sandbox::site::fingerprint,
+    sandbox::site::{fingerprint, has},
     support::{Hold, Model, Project, Ran, bash, call, say, write},
 };
 
@@ -78,7 +78,7 @@ fn reading_and_using_the_temp_folder_need_no_prompt() {
     project.write("src/main.rs", "foo\n").commit_all();
     let commands = [
         "git log --oneline | head",
-        "cd src && grep -r foo",
+        if has(&["rg"]) { "cd src && rg foo" } else { "cd src && grep -r foo" },
         "find . -name '*.rs' | xargs wc -l",
         "cat src/main.rs > $TMPDIR/copy && cat $TMPDIR/copy",
     ];

@@ -1,5 +1,9 @@
 //! Allow and deny rules in the settings.
 
+use planwright::{
+    config::{Home, Settings},
+    safety::policy::Policy,
+};
 use serde_json::json;
 
 use super::story::*;
@@ -53,6 +57,7 @@ fn a_deny_rule_finds_its_command_in_any_dress_and_holds_under_yolo() {
         "echo a | xargs rm -rf",
         "echo \"$(l's')\"",
         "c=ls; $c",
+        "echo a | sort | head\nrm -rf a && echo gone",
     ];
     assert_commands(&mut project, YOLO, &denied, "deny rule");
     assert_commands(&mut project, YOLO, &["git tag v1", "rm -f a", "echo ls rm -rf", "git log --grep tag"], "ok");
@@ -118,4 +123,29 @@ fn an_allowed_tool_still_asks_before_it_destroys_or_leaves_the_workspace() {
     project.configure("[allow]\ntools = ['bash', 'write_file']\n");
     let calls = [bash("touch a"), write("b", ""), bash("touch ../c"), bash("git push"), write("../d", "")];
     assert_outcomes(&unattended(&mut project, ASK, calls), &["ok", "ok", "failed", "nobody to ask", "nobody to ask"]);
+}
+
+#[test]
+fn a_projects_unusable_rule_does_not_lift_the_users_own() {
+    let mut project = Project::new();
+    let endless = "?a".repeat(200_000);
+    project.write("key.pem", "key").write(".planwright/config.toml", format!("[deny]\nread = ['{endless}']\n"));
+    project.configure("[deny]\nread = ['*.pem']\n");
+    assert_outcomes(&unattended(&mut project, YOLO, [read("key.pem")]), &["deny rule"]);
+}
+
+#[test]
+fn a_file_or_a_version_in_a_message_names_no_host() {
+    let policy = Policy::new(&Settings::default(), &Home::at("/nonexistent".as_ref()), "/".as_ref());
+    policy.note_user_text(
+        "Mend setup.py, main.rs:12 and db/a.sql for 10.2, as me@mail.example said. \
+         See Docs.example, https://lib.rs, docs.rs/url and localhost:3000.",
+    );
+    let is_named = |address: &str| policy.user_named(&format!("http://{address}/").parse().unwrap());
+    for address in ["www.docs.example", "lib.rs", "docs.rs", "localhost:3000"] {
+        assert!(is_named(address), "{address}");
+    }
+    for address in ["setup.py", "main.rs:12", "db", "10.0.0.2", "mail.example", "localhost:3001"] {
+        assert!(!is_named(address), "{address}");
+    }
 }

@@ -146,3 +146,40 @@ fn a_mask_is_never_written_over_the_real_value() {
     results.iter().for_each(|result| assert_hides(result, &[TOKEN]));
     assert_eq!(project.read("deploy.cfg"), format!("token = {TOKEN}\nport = 2\n"));
 }
+
+#[test]
+fn a_mask_from_an_earlier_session_is_not_written_either() {
+    let mut project = project();
+    let results = unattended(&mut project, BUILD, [bash("echo 'token = [masked API_TOKEN]' > deploy.cfg")]);
+    assert_says(&results[0], "stands for a secret");
+}
+
+#[test]
+fn a_search_of_another_project_shows_none_of_its_secrets() {
+    let mut project = Project::new();
+    project.write("../other project/.env", format!("API_TOKEN={TOKEN}\n"));
+    let results = unattended(&mut project, PLAN, [bash("grep -rn API_ '../other project'")]);
+    assert_says(&results[0], "API_TOKEN=[masked API_TOKEN]");
+}
+
+#[test]
+fn a_read_only_command_has_no_secret_to_encode_and_a_build_has_the_real_ones() {
+    let variables = [("GITHUB_TOKEN", TOKEN), ("DATABASE_URL", "postgres://app:hunter2@db/app")];
+    let shout = "printenv GITHUB_TOKEN DATABASE_URL | tr a-z A-Z";
+    let calls = [bash(shout), bash(&format!("touch made; {shout}"))];
+    let results = unattended_with(&mut Project::new(), BUILD, &variables, calls);
+    assert_eq!(results[0].content, "[MASKED GITHUB_TOKEN]\nPOSTGRES://APP:MASKED@DB/APP\n");
+    assert_eq!(results[1].content, "MADE-UP-TOKEN-1234\nPOSTGRES://APP:HUNTER2@DB/APP\n");
+}
+
+#[test]
+fn with_no_sandbox_a_search_that_would_pass_a_credential_asks() {
+    // A workspace that holds the home folder cannot be sandboxed.
+    let mut project = Project::new();
+    project.user = project.root.clone();
+    project.write(".ssh/id_test", "made-up key").write("src/a.txt", "key");
+    let wide = ["grep -r key", "grep -R key ~", "find . -type f | xargs cat", "cd src; grep -r key .."];
+    assert_outcomes(&unattended(&mut project, PLAN, wide.map(bash)), &["nobody to ask"; 4]);
+    let narrow = ["grep -r key src", "find . -name a.txt", "grep key src/a.txt"];
+    assert_outcomes(&unattended(&mut project, PLAN, narrow.map(bash)), &["ok"; 3]);
+}

@@ -66,6 +66,26 @@ fn each_row_holds_in_each_mode_and_at_each_level() {
 }
 
 #[test]
+fn removing_what_no_snapshot_holds_asks_however_it_is_ignored() {
+    let mut project = project();
+    let large = vec![b'x'; 2 << 20];
+    project.write(".git/info/exclude", "drafts/\n*.db\n").write("drafts/idea.txt", "").write("data/users.db", &large);
+    project.write("data/small.db", "").write("data/large.txt", &large);
+    std::os::unix::fs::symlink("vendor", project.root.join("link")).unwrap();
+    let lost =
+        ["rm vendor/lib.txt", "rm -f vendor/*", "rm -r drafts", "rm data/users.db", "rm -r data", "rm -r link/*"];
+    assert_outcomes(&unattended(&mut project, BUILD, lost.map(bash)), &[ASKS; 6]);
+    let held = ["rm data/small.db data/large.txt", "rm old/__pycache__/a.pyc", "rm -f vendor/missing", "rm link"];
+    assert_outcomes(&unattended(&mut project, BUILD, held.map(bash)), &["ok"; 4]);
+}
+
+#[test]
+fn a_pattern_too_complex_to_compile_is_only_a_name() {
+    let command = format!("rm -f {}", "*?".repeat(120_000));
+    assert_outcomes(&unattended(&mut project(), PLAN, [bash(&command)]), &[REFUSED]);
+}
+
+#[test]
 fn the_manual_shows_the_table_that_the_gate_uses() {
     use Row::*;
     let rows = [

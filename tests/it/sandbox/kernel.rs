@@ -189,6 +189,14 @@ async fn new_project_settings_wait_to_be_accepted_but_a_new_repository_does_not(
 }
 
 #[tokio::test]
+async fn a_name_that_is_not_text_is_reported_like_any_other() {
+    let site = Site::new();
+    site.prepare(r"touch ../beside/$'\xff'");
+    site.build(r"chmod 600 ../beside/$'\xff'").await.was_denied();
+    assert_eq!(site.build(r"mkdir .planwright && echo new >.planwright/$'\xff'").await.set_aside.len(), 1);
+}
+
+#[tokio::test]
 async fn taking_a_change_back_follows_no_link() {
     let site = Site::new();
     site.write("beside/hooks/pre-commit", "the user's");
@@ -216,14 +224,14 @@ async fn a_command_that_ran_alongside_does_not_bring_a_change_back() {
 #[tokio::test]
 async fn the_users_own_git_settings_survive_a_long_command() {
     let site = Site::new();
-    site.prepare("mkfifo started changed");
+    site.prepare("mkfifo started changed && git remote add origin ../none");
     let user = async {
         site.read_only(": <started").await;
         let more = if sandbox::can_mount() { "git config core.pager less" } else { "true" };
         site.prepare(&format!("git config branch.main.remote origin && {more} && : >changed"));
     };
     tokio::join!(site.build(": >started; : <changed"), user).0.worked();
-    assert!(site.read("project/.git/config").contains("origin"));
+    assert!(site.read("project/.git/config").contains("remote = origin"));
 }
 
 #[tokio::test]

@@ -7,7 +7,7 @@ use parking_lot::Mutex;
 use planwright::{
     config::Settings,
     protocol::{AppMode, CallId, Permissions, Question, Reply, ToolCall, ToolResult, ToolStatus},
-    safety::ToolExecutionContext,
+    safety::{ToolExecutionContext, sandbox},
     tools::{
         Call, Host, Intent, Seen, ToolError,
         hooks::Hooks,
@@ -253,6 +253,53 @@ async fn a_protected_file_is_changed_only_if_the_user_accepts() {
     session.will_answer("Accept");
     session.bash("sh setup.sh").await;
     assert_eq!(session.site.read("project/.planwright/config.toml"), "jobs = 2\n");
+}
+
+/// A repository whose remote has the branch `topic`, in which `.planwright` differs.
+fn session_with_a_remote_branch() -> Session {
+    let session = Session::new();
+    session.site.prepare(
+        "mkdir .planwright && echo 'jobs = 1' >.planwright/config.toml && git add .planwright && git commit -qm Settings \
+         && git clone -q . ../remote && git remote add origin ../remote && cd ../remote && git branch same \
+         && git checkout -qb topic && echo 'jobs = 2' >.planwright/config.toml && git commit -qam More \
+         && git -C ../project fetch -q",
+    );
+    session
+}
+
+#[tokio::test]
+async fn git_checkout_sets_what_a_branch_tracks_and_asks_about_the_projects_settings() {
+    let session = session_with_a_remote_branch();
+    let result = session.bash("git checkout -q same && git rev-parse --abbrev-ref '@{upstream}'").await;
+    assert_eq!((&*result.content, session.questions()), ("origin/same\n", 0));
+
+    session.will_answer("Accept");
+    assert_eq!(session.bash("git checkout topic").await.status, ToolStatus::Ok);
+    assert!(session.user.asked.lock()[0].subject.contains("jobs = 2"));
+    assert_eq!(session.bash("git status --short -uno").await.content, "[exit 0]");
+}
+
+#[tokio::test]
+async fn git_alone_still_cannot_keep_a_setting_that_runs_a_program() {
+    let session = session_with_a_remote_branch();
+    let config = session.site.read("project/.git/config");
+    for command in ["git config core.fsmonitor ./evil", "git init -q --bare evil && git config branch.main.remote evil"]
+    {
+        assert!(session.bash(command).await.content.contains("taken back"), "{command}");
+        assert_eq!(session.site.read("project/.git/config"), config);
+    }
+}
+
+#[tokio::test]
+async fn beside_a_job_that_writes_gits_settings_stay_read_only_and_the_model_is_told_why() {
+    if !sandbox::can_mount() {
+        return eprintln!("skipped: mounts are not allowed");
+    }
+    let session = session_with_a_remote_branch();
+    session.call("bash", json!({ "command": "touch log; sleep 600", "background": true })).await;
+    let result = session.bash("git checkout same").await;
+    assert!(result.content.contains("while no background job runs"), "{}", result.content);
+    assert!(session.user.asked.lock()[0].inquiries[0].prompt.contains(".git/config, which is protected"));
 }
 
 #[tokio::test]
