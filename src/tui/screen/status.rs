@@ -12,7 +12,7 @@ use crate::{
     tui::{
         look::{
             format::{bar, duration, spinner},
-            text::{Row, first_line, fit, paragraph, row_width, span, spread},
+            text::{Row, first_line, fit, paragraph, row_width, span, spread, width},
             theme::{ACCENT, MUTED, PLAIN, WARNING},
         },
         model::Model,
@@ -145,16 +145,26 @@ impl Progress {
         // A single step, such as a summary, has no share to show.
         let Some(total) = self.total.filter(|&total| total > 1) else {
             let figure = if self.done > 0 { HumanBytes(self.done).to_string() } else { time };
-            return labelled(self.label.clone(), figure, width);
+            return self.named(figure, width);
         };
         let figure = format!("{:>2}% of {}", self.done.saturating_mul(100) / total, HumanBytes(total));
-        let mut row = labelled(self.label.clone(), figure, width);
+        let mut row = self.named(figure, width);
         let room = width.saturating_sub(row_width(&row) + 2).min(*BAR.end());
         if BAR.contains(&room) {
             row.push(span("  ", PLAIN));
             row.extend(bar(self.done, total, room));
         }
         row
+    }
+
+    /// Where `Downloading owner/model/file` does not fit, the file's own name is the part to keep.
+    fn named(&self, figure: String, room: usize) -> Row {
+        let fits = width(&self.label) + 2 + width(&figure) <= room;
+        let label = match self.label.split_once(' ').zip(self.label.rsplit_once('/')) {
+            Some(((verb, _), (_, file))) if !fits => format!("{verb} …/{file}"),
+            _ => self.label.clone(),
+        };
+        labelled(label, figure, room)
     }
 }
 

@@ -71,11 +71,15 @@ fn a_retry_takes_back_what_had_streamed_and_counts_down() {
 
 #[test]
 fn a_download_shows_its_whole_name_before_any_bar() {
-    let label = "Downloading Qwen3-Coder-30B-A3B-Instruct-Q4_K_M.gguf";
-    for (columns, figures) in [(100, "25% of 4.00 GiB  ━━━━━━─"), (76, "25% of 4.00 GiB\n")] {
+    let label = "Downloading HuggingFaceTB/SmolLM2-1.7B-Instruct/model.safetensors";
+    for (columns, row) in [
+        (100, format!("{label}  25% of 4.00 GiB  ━━━─")),
+        (88, format!("{label}  25% of 4.00 GiB\n")),
+        (80, "Downloading …/model.safetensors  25% of 4.00 GiB  ━".into()),
+    ] {
         let mut fed = Fed::new(columns, 24);
         fed.event(EventKind::Progress { label: label.into(), done: 1 << 30, total: Some(4 << 30) });
-        fed.shows(&format!("{label}  {figures}"));
+        fed.shows(&row);
         fed.event(EventKind::Progress { label: "Compacting".into(), done: 0, total: Some(1) });
         fed.shows("Compacting").lacks("%");
     }
