@@ -43,7 +43,10 @@ pub fn choose(outline: &Outline) -> Option<Choice> {
     }
     let is_detail = |inner: &Candidate| {
         let is_inside = |&&member: &&usize| {
-            outline.ancestors(member).filter_map(|above| owner[above]).any(|outer| !merely_groups(outer, inner))
+            outline
+                .ancestors(member)
+                .filter_map(|above| owner[above])
+                .any(|outer| !merely_groups(outline, outer, inner))
         };
         inner.shape != Shape::OurForm
             && inner.series.members.iter().filter(is_inside).count() * 2 > inner.series.members.len()
@@ -75,7 +78,7 @@ fn says_it_has_none(outline: &Outline) -> bool {
 }
 
 /// Whether the `outer` sections only sort the `inner` tasks into groups, rather than being tasks that have details.
-fn merely_groups(outer: &Candidate, inner: &Candidate) -> bool {
+fn merely_groups(outline: &Outline, outer: &Candidate, inner: &Candidate) -> bool {
     let is_task = inner.series.style.unit == Some(Unit::Task);
     let has_ids = is_task || inner.shape == Shape::NumberedBoxes;
     let is_better = inner.score > outer.score;
@@ -94,9 +97,12 @@ fn merely_groups(outer: &Candidate, inner: &Candidate) -> bool {
         }
         (_, Some(_)) => has_ids && is_finer,
         (_, None) => {
-            is_better
-                && (inner.shape.speaks_for_itself()
-                    || is_finer && (inner.series.style.boxed || inner.series.style.unit.is_some()))
+            let parent = |member: Option<&usize>| member.map(|&member| outline.nodes[member].parent);
+            // A list under just one of the files to change is that one's detail, however long it is.
+            let is_spread = parent(inner.series.members.first()) != parent(inner.series.members.last());
+            let is_counted = inner.series.style.boxed || inner.series.style.unit.is_some();
+            let is_the_list = is_finer && is_counted && (is_spread || inner.role != Role::Hint);
+            is_better && (inner.shape.speaks_for_itself() || is_the_list)
         }
     }
 }

@@ -97,6 +97,11 @@ fn in_span(span: &str, is_entry: bool, is_literal: bool) -> Vec<String> {
     }
 }
 
+/// Whether a title starts with a path.
+pub fn starts(title: &str) -> bool {
+    title.split(' ').next().is_some_and(looks_like_path)
+}
+
 fn looks_like_path(text: &str) -> bool {
     !text.contains([' ', '(', '=']) && (text.contains(['/', '.', '*']) || text.ends_with("file") || text == "LICENSE")
 }

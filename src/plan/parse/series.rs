@@ -6,6 +6,7 @@ use super::{
     label::{Unit, is_order},
     lines::Kind,
     outline::{Form, Outline},
+    paths,
     vocabulary::{self, Role},
 };
 
@@ -25,6 +26,17 @@ pub struct Style {
 pub struct Series {
     pub style: Style,
     pub members: Vec<usize>,
+}
+
+impl Series {
+    /// None without members.
+    fn unnumbered(outline: &Outline, members: Vec<usize>) -> Option<Self> {
+        let form = outline.nodes[*members.first()?].form;
+        // The only unnumbered items that are gathered across lists are checkboxes.
+        let style =
+            Style { form, unit: None, word: String::new(), depth: 0, boxed: form == Form::Item, ordered: false };
+        Some(Self { style, members })
+    }
 }
 
 impl Style {
@@ -105,6 +117,7 @@ pub fn gather(outline: &Outline) -> Vec<Series> {
     }
     all.retain(|series| !are_few_among_boxes(outline, series, &unnumbered_boxes));
     all.extend(subsections(outline));
+    all.extend(file_sections(outline));
     all.extend(checklists(outline));
     all
 }
@@ -155,6 +168,8 @@ fn continues(outline: &Outline, series: &Series, index: usize, is_new_number: bo
         Some(Unit::Plain) if series.style.depth == 0 && !series.style.boxed => {
             is_next || before.parent == node.parent && (is_new_number || same_list)
         }
+        // Steps may start again under each heading, but a second "Phase 1" elsewhere starts another list.
+        Some(Unit::Phase) => is_new_number || before.parent == node.parent,
         Some(_) => is_new_number || home(last) == home(index),
     }
 }
@@ -181,14 +196,19 @@ fn subsections(outline: &Outline) -> Vec<Series> {
         numbered * 2 < members.len()
             || parent.is_some_and(|parent| is_tasks_heading(&outline.nodes[parent].label.title))
     };
-    let series = |members: Vec<usize>| {
-        let form = outline.nodes[members[0]].form;
-        Series {
-            style: Style { form, unit: None, word: String::new(), depth: 0, boxed: false, ordered: false },
-            members,
-        }
+    children.into_iter().filter(is_whole_list).filter_map(|members| Series::unnumbered(outline, members)).collect()
+}
+
+/// One heading for each file, under "Files to create", "Files to modify" and their like.
+fn file_sections(outline: &Outline) -> Option<Series> {
+    let names_a_file = |&index: &usize| {
+        let node = &outline.nodes[index];
+        matches!(node.form, Form::Heading(_))
+            && node.label.number.is_none()
+            && node.parent.is_some_and(|parent| outline.nodes[parent].role == Role::Hint)
+            && paths::starts(&node.label.title)
     };
-    children.into_iter().filter(is_whole_list).map(series).collect()
+    Series::unnumbered(outline, (0..outline.nodes.len()).filter(names_a_file).collect())
 }
 
 /// Checkboxes that are spread over several sections: those of each section of tasks, and those of the whole document.
@@ -214,7 +234,6 @@ fn checklists(outline: &Outline) -> Vec<Series> {
             _ => by_home.push((home, vec![index])),
         }
     }
-    let style = Style { form: Form::Item, unit: None, word: String::new(), depth: 0, boxed: true, ordered: false };
     // Boxes with numbers are a series already.
     let has_id =
         |&&member: &&usize| matches!(outline.nodes[member].label.unit(), Some(Unit::Plain | Unit::Code | Unit::Task));
@@ -222,5 +241,5 @@ fn checklists(outline: &Outline) -> Vec<Series> {
         .into_iter()
         .map(|(_, members)| members)
         .filter(|members| members.iter().filter(has_id).count() * 2 < members.len());
-    lists.map(|members| Series { style: style.clone(), members }).collect()
+    lists.filter_map(|members| Series::unnumbered(outline, members)).collect()
 }

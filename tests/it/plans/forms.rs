@@ -217,6 +217,20 @@ fn the_steps_of_a_manual_are_not_tasks() {
 }
 
 #[test]
+fn a_plan_may_go_file_by_file() {
+    let text = "# Stars\n## Context\nNone yet.\n## Files to create\n### `stars.ts`\nA hook.\n## Files to modify\n\
+                ### `row.tsx`\n1. Add a prop\n2. Render it\n3. Test it\n### `table.tsx`\nPass it on.\n";
+    assert_eq!(titles(&parse(text).tasks), ["`stars.ts`", "`row.tsx`", "`table.tsx`"]);
+}
+
+#[test]
+fn a_phase_that_another_chapter_mentions_is_not_a_task_twice() {
+    let text =
+        "# Plan\n## 1. Architecture\n### Phase 1: Limits\n## 2. Roadmap\n### Phase 1: Build\n### Phase 2: Ship\n";
+    assert_eq!(titles(&parse(text).tasks), ["Build", "Ship"]);
+}
+
+#[test]
 fn a_fence_left_over_from_nested_code_hides_no_task() {
     let text = "# Plan\n## Task 1: Describe it\n```\nRun:\n```sh\nmake\n```\n```\n\n## Task 2: Ship it\n- [x] Tag it\n";
     let tasks = parse(text).tasks;
