@@ -29,6 +29,14 @@ impl ConfigError {
         let line = 1 + text.iter().take(offset).filter(|&&byte| byte == b'\n').count();
         Self::Invalid { path: path.to_owned(), line, cause: cause.into() }
     }
+
+    /// The same for a parser's own `message`.
+    pub(super) fn unparsed(path: &Path, text: &str, offset: usize, message: &str) -> Self {
+        let line_start = text[..text.floor_char_boundary(offset)].rfind('\n').map_or(0, |at| at + 1);
+        let slip = text[line_start..].lines().next().and_then(pasting_slip);
+        let hint = slip.map(|slip| format!(" ({slip})")).unwrap_or_default();
+        Self::at(path, text.as_bytes(), offset, in_plain_words(message) + &hint)
+    }
 }
 
 /// The known word that `word` is most likely a misspelling of.
@@ -43,12 +51,35 @@ pub(super) fn closest<'a>(word: &str, known: impl IntoIterator<Item = &'a str>) 
         .map(|(_, candidate)| candidate)
 }
 
+/// What is wrong with a line that a parser refuses, if it is one of the things that come along with pasted text.
+fn pasting_slip(line: &str) -> Option<&'static str> {
+    match line.trim_start() {
+        line if line.starts_with("```") => Some("this line is Markdown; remove it"),
+        line if line.starts_with("//") || line.starts_with("/*") => Some("such comments are not allowed; remove it"),
+        _ if line.contains('\u{a0}') => Some("the line has a no-break space; type a plain one"),
+        _ => None,
+    }
+}
+
+const TYPE_NAMES: [(&str, &str); 5] = [
+    ("usize", "a whole number"),
+    ("u64", "a whole number"),
+    ("u32", "a whole number"),
+    ("u16", "a whole number up to 65535"),
+    ("f64", "a number"),
+];
+
 /// Turns serde's "unknown field `x`, expected one of `a`, `b`" into a user's terms, with a suggestion.
-pub(super) fn in_plain_words(message: &str) -> String {
+fn in_plain_words(message: &str) -> String {
     let kind = match message.split('`').next() {
         Some("unknown field ") => "setting",
         Some("unknown variant ") => "value",
-        _ => return message.trim().to_owned(),
+        _ => {
+            let plain = |message: String, (name, words): &(&str, &str)| {
+                message.replace(&format!("expected {name}"), &format!("expected {words}"))
+            };
+            return TYPE_NAMES.iter().fold(message.trim().to_owned(), plain);
+        }
     };
     let mut quoted = message.split('`').skip(1).step_by(2);
     let word = quoted.next().unwrap_or_default();

@@ -8,9 +8,7 @@ use toml::{
     de::{DeTable, DeValue},
 };
 
-use super::{
-    ConfigError, Home, McpServer, Rules, Settings, Untrusted, error::in_plain_words, file, mcp, trust::ProjectFiles,
-};
+use super::{ConfigError, Home, McpServer, Rules, Settings, Untrusted, file, mcp, trust::ProjectFiles};
 use crate::protocol::{Effort, Permissions};
 
 pub(super) const SETTINGS_FILE: &str = "config.toml";
@@ -141,7 +139,7 @@ fn lower_case(table: &mut DeTable, keys: &[&str]) {
 }
 
 fn toml_error(path: &Path, text: &str, error: &toml::de::Error) -> ConfigError {
-    ConfigError::at(path, text.as_bytes(), error.span().map_or(0, |span| span.start), in_plain_words(error.message()))
+    ConfigError::unparsed(path, text, error.span().map_or(0, |span| span.start), error.message())
 }
 
 /// The one part of an untrusted file that counts, since it can only take rights away.

@@ -8,10 +8,7 @@ use std::{
 use serde::Deserialize;
 use serde_json::{Value, value::RawValue};
 
-use super::{
-    ConfigError,
-    error::{closest, in_plain_words},
-};
+use super::{ConfigError, error::closest};
 
 /// In the user's settings folder and in the project's.
 pub(super) const FILE: &str = "mcp.json";
@@ -209,12 +206,16 @@ impl<'a> Source<'a> {
             let cause = message.rsplit_once(" at line ").map_or(message.as_str(), |(cause, _)| cause);
             let skipped: usize = part.split_inclusive('\n').take(error.line().saturating_sub(1)).map(str::len).sum();
             let kind = if error.is_data() { "" } else { "this is not plain JSON: " };
-            self.fault(&part[skipped..], format!("{kind}{}", in_plain_words(cause)))
+            ConfigError::unparsed(self.path, self.text, self.offset_of(part) + skipped, &format!("{kind}{cause}"))
         })
     }
 
     /// A fault at the start of `part`, a slice of the file's text.
     fn fault(&self, part: &str, cause: String) -> ConfigError {
-        ConfigError::at(self.path, self.text.as_bytes(), part.as_ptr().addr() - self.text.as_ptr().addr(), cause)
+        ConfigError::at(self.path, self.text.as_bytes(), self.offset_of(part), cause)
+    }
+
+    fn offset_of(&self, part: &str) -> usize {
+        part.as_ptr().addr() - self.text.as_ptr().addr()
     }
 }

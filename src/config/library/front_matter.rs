@@ -30,7 +30,7 @@ impl<'a> Document<'a> {
             length.ok_or_else(|| fault(open + 1, "this `---` is never closed by a second `---` line".into()))?;
         let block = &block[..length];
 
-        let yaml: String = block.iter().map(|line| quote_loose_text(line)).collect();
+        let yaml: String = block.iter().map(|line| quote_loose_text(&line.replace('\u{a0}', " "))).collect();
         let fields = fields(&yaml).map_err(|error| {
             fault(open + 1 + error.marker().line().min(length), format!("this is not valid YAML: {}", error.info()))
         })?;

@@ -94,7 +94,7 @@ fn long_instructions_are_cut_and_the_user_is_told() {
 #[test]
 fn skills_are_found_where_other_assistants_keep_them() {
     let folders = Folders::new();
-    let skill = "---\nname: deploy\ndescription: Use when: shipping #1\nargument-hint: [a] [b]\n---\nStep one\n";
+    let skill = "---\nname:\u{a0}deploy\ndescription: Use when: shipping #1\nargument-hint: [a] [b]\n---\nStep one\n";
     folders.write("project/.claude/skills/ship/SKILL.md", from_windows(skill));
     folders.write("user/.codex/skills/deploy/SKILL.md", "The user's, which the project's replaces");
     folders.write("user/.agents/skills/group/pdf/skill.md", "---\ndescription: >\n  Reads\n  PDFs\n---\nBody");

@@ -81,13 +81,15 @@ fn another_provider_does_not_inherit_the_address_or_the_model() {
 
 #[test]
 fn a_mistake_is_told_with_its_file_line_and_cause() {
-    let cases: [(&str, &[&str]); 7] = [
+    let cases: [(&str, &[&str]); 9] = [
         ("\n\nmodle = \"x\"\n", &["line 3", "unknown setting `modle`; did you mean `model`?"]),
         ("[ui]\nbell = true\nTheme = \"dark\"\n", &["line 3", "did you mean `theme`?"]),
         ("permissions = \"biuld\"\n", &["line 1", "did you mean `build`?"]),
         ("\n[[hooks]]\non = \"after-tool\"\ncommand = \"x\"\n", &["line 3", "did you mean `after_tool`?"]),
         ("jobs = 2\nmodel = unquoted\n", &["line 2", "quoted"]),
-        ("\njobs = \"many\"\n", &["line 2", "many"]),
+        ("\njobs = \"many\"\n", &["line 2", "many", "expected a whole number"]),
+        ("\nmodel =\u{a0}\"x\"\n", &["line 2", "no-break space"]),
+        ("```toml\njobs = 1\n```\n", &["line 1", "Markdown"]),
         ("jobs = 1\nmax_cost = -1.5\n", &["line 2", "`max_cost` must be more than 0"]),
     ];
     let folders = Folders::new();
@@ -137,6 +139,12 @@ fn a_file_with_too_many_servers_is_one_warning() {
     let text = format!("{{\"mcpServers\": {{{}}}}}", servers.join(",\n"));
     let warnings = load(Folders::new().write("project/.mcp.json", text)).warnings;
     assert!(matches!(&warnings[..], [only] if only.contains("limit of 200")), "{warnings:?}");
+}
+
+#[test]
+fn a_comment_among_the_servers_is_named_as_the_cause() {
+    let config = load(Folders::new().write("own/mcp.json", "{\n  // mine\n  \"mcpServers\": {}\n}"));
+    assert_says(config.warnings.join("\n"), &["mcp.json, line 2", "comments are not allowed"]);
 }
 
 #[test]
