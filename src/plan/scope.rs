@@ -51,7 +51,7 @@ const CACHES: &[&str] = &[
     ".DS_Store",
 ];
 const CACHE_ENDINGS: &[&str] = &[".pyc", ".egg-info", ".tsbuildinfo"];
-/// What Cargo and Maven put in `target`. Below the root, a folder of that name may as well hold sources.
+/// What Cargo and Maven put in `target`. A folder of that name may as well hold sources, as in QEMU.
 const IN_TARGET: &[&str] =
     &["debug", "release", "tmp", "doc", "classes", "test-classes", "CACHEDIR.TAG", ".rustc_info.json"];
 
@@ -59,9 +59,7 @@ const IN_TARGET: &[&str] =
 pub fn is_cache(relative: &str) -> bool {
     let parts: Vec<&str> = relative.split('/').collect();
     let is_known = |part: &&str| CACHES.contains(part) || CACHE_ENDINGS.iter().any(|ending| part.ends_with(ending));
-    parts[0] == "target"
-        || parts.iter().any(is_known)
-        || parts.windows(2).any(|pair| pair[0] == "target" && IN_TARGET.contains(&pair[1]))
+    parts.iter().any(is_known) || parts.windows(2).any(|pair| pair[0] == "target" && IN_TARGET.contains(&pair[1]))
 }
 
 /// A path relative to the workspace, without `.` and `..`. None if it leads outside.

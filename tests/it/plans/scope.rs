@@ -70,7 +70,7 @@ fn caches_are_told_from_sources() {
             .into_iter()
             .all(is_cache)
     );
-    assert!(!["src/target/mod.rs", "src/cache.py", "build/make.sh", ""].into_iter().any(is_cache));
+    assert!(!["src/target/mod.rs", "target/arm/cpu.c", "src/cache.py", "build/make.sh", ""].into_iter().any(is_cache));
 }
 
 #[test]
