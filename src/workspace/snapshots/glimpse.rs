@@ -20,7 +20,7 @@ use crate::{
 };
 
 /// How many names are looked at, in all folders together. Every command pays for this twice.
-const MAX_NAMES: usize = 5000;
+const MAX_NAMES: usize = 2000;
 /// With more changes than this in one folder, they are named together as `folder/*`.
 const MAX_NAMED: usize = 5;
 
@@ -31,10 +31,10 @@ pub(super) struct Glimpse {
     names_each: usize,
 }
 
-/// The files in a folder and below it, the nearest first.
+/// The files in a folder and below it, the nearest first, and the folders that there was no time to enter.
 #[derive(Default)]
 struct Listing {
-    files: HashMap<PathBuf, Stamp>,
+    stamps: HashMap<PathBuf, Stamp>,
     is_cut_short: bool,
 }
 
@@ -60,8 +60,8 @@ impl Glimpse {
                 continue;
             }
             let after = Listing::of(root, folder, self.names_each);
-            let all = before.files.keys().chain(after.files.keys());
-            let differing = all.filter(|path| before.files.get(*path) != after.files.get(*path));
+            let all = before.stamps.keys().chain(after.stamps.keys());
+            let differing = all.filter(|path| before.stamps.get(*path) != after.stamps.get(*path));
             let changed: BTreeSet<_> =
                 differing.filter(|path| !is_held(path) && !plan::is_cache(&path.to_string_lossy())).collect();
             if changed.len() > MAX_NAMED || (!changed.is_empty() && (before.is_cut_short || after.is_cut_short)) {
@@ -80,6 +80,7 @@ impl Listing {
         let mut listing = Self::default();
         let mut waiting = VecDeque::from([folder.to_owned()]);
         while let Some(folder) = waiting.pop_front() {
+            listing.stamps.remove(&folder);
             for (name, stamp) in stamps_in(&root.join(&folder)).into_iter().flatten().flatten() {
                 if names_left == 0 {
                     return Self { is_cut_short: true, ..listing };
@@ -87,8 +88,10 @@ impl Listing {
                 names_left -= 1;
                 let path = folder.join(name);
                 if stamp.kind() != FileType::Directory {
-                    listing.files.insert(path, stamp);
+                    listing.stamps.insert(path, stamp);
                 } else if is_worth_a_word(root, &path) {
+                    // Its stamp shows at least that a name in it has come or gone.
+                    listing.stamps.insert(path.clone(), stamp);
                     waiting.push_back(path);
                 }
             }

@@ -118,3 +118,11 @@ fn caches_are_not_worth_a_word() {
     );
     assert_eq!(brief(&desk.step("touch out/__pycache__/a.pyc node_modules/a env/a .git/a")), "");
 }
+
+#[test]
+fn in_a_large_ignored_folder_a_new_file_is_noticed_without_a_look_at_every_name() {
+    let desk = Desk::with("echo out > .gitignore; mkdir -p out/{a,b,c}; touch out/{a,b,c}/{1..1100}");
+    settle(&desk);
+    assert!(left(&desk, "touch source").is_empty());
+    assert_eq!(left(&desk, "touch out/{a,b,c}/new"), ["out/*"]);
+}
