@@ -1,4 +1,4 @@
-//! Single files on disk: resolving a path, opening, hashing, and replacing a file in one step.
+//! Single files on disk: opening, hashing, and replacing a file in one step.
 
 use std::{
     fs::{self, File, Metadata, OpenOptions, Permissions},
@@ -15,7 +15,7 @@ use rustix::{
 };
 
 use super::attributes::Attributes;
-pub use crate::config::resolve;
+use crate::config::resolve;
 
 const TEMPORARY_PREFIX: &str = ".planwright-";
 const TEMPORARY_SUFFIX: &str = ".tmp";

@@ -5,8 +5,7 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use super::resolve;
-use crate::config::Home;
+use crate::config::{Home, resolve_or_keep};
 
 /// Snapshots and copies enter no deeper folder, which bounds the stack.
 pub(super) const MAX_DEPTH: usize = 100;
@@ -59,6 +58,6 @@ pub(super) fn has_cache_marker(folder: &Path) -> bool {
 
 /// The folders of planwright's data that a walk from `root` must not enter.
 pub(super) fn own_folders(home: &Home, root: &Path) -> Vec<PathBuf> {
-    let data = resolve(&home.data).unwrap_or_else(|_| home.data.clone());
+    let data = resolve_or_keep(&home.data);
     if data == root { ["workspaces", "copies", "sessions"].map(|name| data.join(name)).into() } else { vec![data] }
 }

@@ -3,6 +3,7 @@
 use std::{cmp::Reverse, collections::HashMap, io::Read, path::Path};
 
 use crate::{
+    config::resolve,
     engine::{keywords::keywords, turn::Turn},
     plan,
     safety::{Access, secrets},
@@ -44,7 +45,7 @@ impl<'a> Project<'a> {
 
     /// The file's text, or why the model cannot have it. `room` is in bytes.
     pub async fn text_of(&self, file: &str, room: usize) -> Result<String, &'static str> {
-        let path = workspace::resolve(&self.turn.site.root.join(file)).map_err(|_| "it cannot be read")?;
+        let path = resolve(&self.turn.site.root.join(file)).map_err(|_| "it cannot be read")?;
         let gate = &self.turn.kit.gate;
         gate.admit("read_file", &Access::Read(path.clone()), self.turn).await.map_err(|_| "it may not be read")?;
         let bytes = start_of(&path, room as u64 + 1).map_err(|_| "it cannot be read")?;

@@ -9,7 +9,7 @@ use std::{
 
 use super::Source;
 use crate::{
-    config::Home,
+    config::{Home, resolve_or_keep},
     engine::{
         error::{EngineError, Result},
         session::Session,
@@ -31,7 +31,7 @@ pub fn folder(session: &Session) -> PathBuf {
 
 /// The plan's own name, or that with a number, such that no plan of the workspace and no file has it.
 pub fn free_name(tables: &Tables<'_>, plan: &PlanDocument, folder: &Path) -> rusqlite::Result<String> {
-    let folder = workspace::resolve(folder).unwrap_or_else(|_| folder.to_owned());
+    let folder = resolve_or_keep(folder);
     let key = name_key(&plan.name);
     let stem = key.split('-').take(NAME_WORDS - 1).collect::<Vec<_>>().join("-");
     let mut name = plan.name.clone();

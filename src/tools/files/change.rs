@@ -10,10 +10,9 @@ use parking_lot::Mutex;
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::{Bounds, blocking, target::Target};
+use super::{Scene, blocking, target::Target};
 use crate::{
     protocol::FileDiff,
-    safety::ToolExecutionContext,
     tools::{Call, Output, Prepared, ToolError, parse_arguments},
     workspace::{
         EditError, MAX_EDIT_BYTES, diff_bytes, in_style_of, open_regular, replace_all, replace_unique, write_atomically,
@@ -30,11 +29,7 @@ struct Place {
     path: String,
 }
 
-pub(super) fn prepare_write(
-    arguments: &Value,
-    context: &ToolExecutionContext,
-    bounds: &Bounds,
-) -> Result<Prepared, ToolError> {
+pub(super) fn prepare_write(arguments: &Value, scene: &Arc<Scene>) -> Result<Prepared, ToolError> {
     #[derive(Deserialize)]
     struct Arguments {
         path: String,
@@ -44,7 +39,7 @@ pub(super) fn prepare_write(
     if path.is_empty() || path.ends_with('/') {
         return Err(ToolError::Failed("`path` must end in the name of a file.".into()));
     }
-    Ok(rewrite("write", Target::new(&path, context, bounds)?, move |target, old| {
+    Ok(rewrite("write", Target::new(&path, scene)?, move |target, old| {
         let old = old.unwrap_or_default();
         if content.contains('\u{FFFD}') && str::from_utf8(old).is_err() {
             return Err(target.fail(
@@ -55,11 +50,7 @@ pub(super) fn prepare_write(
     }))
 }
 
-pub(super) fn prepare_edit(
-    arguments: &Value,
-    context: &ToolExecutionContext,
-    bounds: &Bounds,
-) -> Result<Prepared, ToolError> {
+pub(super) fn prepare_edit(arguments: &Value, scene: &Arc<Scene>) -> Result<Prepared, ToolError> {
     #[derive(Deserialize)]
     struct Arguments {
         path: String,
@@ -70,7 +61,7 @@ pub(super) fn prepare_edit(
     }
     let Arguments { path, old, new, everywhere } = parse_arguments(arguments)?;
     let replace = if everywhere { replace_all } else { replace_unique };
-    Ok(rewrite("edit", Target::new(&path, context, bounds)?, move |target, bytes| {
+    Ok(rewrite("edit", Target::new(&path, scene)?, move |target, bytes| {
         let bytes = bytes.ok_or_else(|| target.io_error(ErrorKind::NotFound.into()))?;
         if UTF16_MARKS.iter().any(|mark| bytes.starts_with(mark)) {
             return Err(target.fail("it is text in UTF-16, which an edit would garble. Use a command"));
@@ -144,14 +135,10 @@ fn present_as_seen(target: &Target, call: &Call) -> Result<Option<Vec<u8>>, Tool
     Ok(bytes)
 }
 
-pub(super) fn prepare_delete(
-    arguments: &Value,
-    context: &ToolExecutionContext,
-    bounds: &Bounds,
-) -> Result<Prepared, ToolError> {
+pub(super) fn prepare_delete(arguments: &Value, scene: &Arc<Scene>) -> Result<Prepared, ToolError> {
     let Place { path } = parse_arguments(arguments)?;
-    let target = Target::unfollowed(&path, context, bounds)?;
-    if target.path == context.working_directory {
+    let target = Target::unfollowed(&path, scene)?;
+    if target.path == scene.context.working_directory {
         return Err(target.fail("that is the workspace itself"));
     }
     let for_preview = target.clone();
@@ -181,13 +168,9 @@ fn deletion(target: &Target, call: Option<&Call>) -> Result<FileDiff, ToolError>
     Ok(diff_bytes(target.shown.clone(), Some(&bytes.unwrap_or_default()), None))
 }
 
-pub(super) fn prepare_folder(
-    arguments: &Value,
-    context: &ToolExecutionContext,
-    bounds: &Bounds,
-) -> Result<Prepared, ToolError> {
+pub(super) fn prepare_folder(arguments: &Value, scene: &Arc<Scene>) -> Result<Prepared, ToolError> {
     let Place { path } = parse_arguments(arguments)?;
-    let target = Target::new(&path, context, bounds)?;
+    let target = Target::new(&path, scene)?;
     Ok(blocking(format!("mkdir {}", target.shown), target.edit(), move |_| {
         target.confirm()?;
         if target.path.is_dir() {

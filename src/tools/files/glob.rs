@@ -3,6 +3,7 @@
 use std::{
     collections::BinaryHeap,
     path::{Path, PathBuf},
+    sync::Arc,
 };
 
 use ignore::DirEntry;
@@ -11,14 +12,13 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use super::{
-    Bounds, blocking, join_within_limit,
+    Scene, blocking, join_within_limit,
     names::{Names, parts},
     search::search,
     target::Target,
 };
 use crate::{
     protocol::text::count,
-    safety::ToolExecutionContext,
     tools::{Output, Prepared, ToolError, parse_arguments},
 };
 
@@ -30,19 +30,14 @@ struct Arguments {
     path: Option<String>,
 }
 
-pub(super) fn prepare(
-    arguments: &Value,
-    context: &ToolExecutionContext,
-    bounds: &Bounds,
-) -> Result<Prepared, ToolError> {
+pub(super) fn prepare(arguments: &Value, scene: &Arc<Scene>) -> Result<Prepared, ToolError> {
     let Arguments { pattern, path } = parse_arguments(arguments)?;
-    let (target, names) = start_of(&pattern, &path.unwrap_or_default(), context, bounds)?;
-    let bounds = bounds.clone();
+    let (target, names) = start_of(&pattern, &path.unwrap_or_default(), scene)?;
     Ok(blocking(format!("glob {pattern}"), target.read(), move |call| {
         target.confirm()?;
         // The first in order are kept, so the result does not depend on which thread was faster.
         let found = Mutex::new((BinaryHeap::<PathBuf>::new(), 0));
-        search(&target, Some(&names), &bounds, call, || {
+        search(&target, Some(&names), call, || {
             |entry: DirEntry| {
                 let (first, total) = &mut *found.lock();
                 *total += 1;
@@ -65,19 +60,14 @@ pub(super) fn prepare(
 }
 
 /// The folders that a pattern starts with are where the walk starts, and what the gate judges.
-fn start_of(
-    pattern: &str,
-    path: &str,
-    context: &ToolExecutionContext,
-    bounds: &Bounds,
-) -> Result<(Target, Names), ToolError> {
-    let at = |folder: &Path| Target::new(&folder.to_string_lossy(), context, bounds);
+fn start_of(pattern: &str, path: &str, scene: &Arc<Scene>) -> Result<(Target, Names), ToolError> {
+    let at = |folder: &Path| Target::new(&folder.to_string_lossy(), scene);
     let fixed = pattern.find(['*', '?', '[', '{', '\\']).unwrap_or(pattern.len());
     let (folder, rest) = pattern.split_at(pattern[..fixed].rfind('/').map_or(0, |slash| slash + 1));
     let (base, mut start) = (at(Path::new(path))?, at(&Path::new(path).join(folder))?);
     let is_missing = !start.path.exists();
     if pattern.starts_with('!') || parts(if is_missing { pattern } else { rest }).len() > 1 {
-        let names = Names::new(pattern, true, &base.path, &context.working_directory)?;
+        let names = Names::new(pattern, true, &base.path, &scene.context.working_directory)?;
         return Ok((base, names));
     }
     if is_missing {
@@ -88,7 +78,7 @@ fn start_of(
         if rest.is_empty() { "**" } else { rest },
         folder.is_empty(),
         &start.path,
-        &context.working_directory,
+        &scene.context.working_directory,
     )?;
     Ok((start, names))
 }

@@ -4,7 +4,10 @@ use std::{
     collections::BTreeMap,
     io,
     path::PathBuf,
-    sync::atomic::{AtomicBool, Ordering::Relaxed},
+    sync::{
+        Arc,
+        atomic::{AtomicBool, Ordering::Relaxed},
+    },
 };
 
 use bstr::ByteSlice;
@@ -16,10 +19,9 @@ use parking_lot::Mutex;
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::{Bounds, blocking, join_within_limit, names::Names, search::search, target::Target};
+use super::{Scene, blocking, join_within_limit, names::Names, search::search, target::Target};
 use crate::{
     protocol::text::{clip, count_irregular},
-    safety::ToolExecutionContext,
     tools::{Call, Output, Prepared, ToolError, parse_arguments},
 };
 
@@ -40,22 +42,18 @@ struct Arguments {
     context: Option<usize>,
 }
 
-pub(super) fn prepare(
-    arguments: &Value,
-    context: &ToolExecutionContext,
-    bounds: &Bounds,
-) -> Result<Prepared, ToolError> {
+pub(super) fn prepare(arguments: &Value, scene: &Arc<Scene>) -> Result<Prepared, ToolError> {
     let arguments: Arguments = parse_arguments(arguments)?;
-    let target = Target::new(arguments.path.as_deref().unwrap_or_default(), context, bounds)?;
-    let place = if target.path == context.working_directory { String::new() } else { format!(" in {}", target.shown) };
-    let bounds = bounds.clone();
+    let target = Target::new(arguments.path.as_deref().unwrap_or_default(), scene)?;
+    let place =
+        if target.path == scene.context.working_directory { String::new() } else { format!(" in {}", target.shown) };
     Ok(blocking(format!("grep \"{}\"{place}", arguments.pattern), target.read(), move |call| {
         target.confirm()?;
-        grep(&arguments, &target, &bounds, call)
+        grep(&arguments, &target, call)
     }))
 }
 
-fn grep(arguments: &Arguments, target: &Target, bounds: &Bounds, call: &Call) -> Result<Output, ToolError> {
+fn grep(arguments: &Arguments, target: &Target, call: &Call) -> Result<Output, ToolError> {
     let matcher =
         RegexMatcherBuilder::new().multi_line(true).crlf(true).line_terminator(Some(b'\n')).build(&arguments.pattern);
     let matcher = matcher.map_err(|error| {
@@ -68,7 +66,7 @@ fn grep(arguments: &Arguments, target: &Target, bounds: &Bounds, call: &Call) ->
     let has_files = AtomicBool::new(false);
     let context = arguments.context.unwrap_or(0).min(MAX_CONTEXT);
     let found = Mutex::new(Found::default());
-    search(target, names.as_ref(), bounds, call, || {
+    search(target, names.as_ref(), call, || {
         let mut builder = SearcherBuilder::new();
         builder.binary_detection(BinaryDetection::quit(0)).heap_limit(Some(MAX_SEARCHED_LINE_BYTES));
         let mut searcher = builder.before_context(context).after_context(context).build();

@@ -1,14 +1,13 @@
 //! `ls`: the names in one folder.
 
-use std::{fs, io::ErrorKind};
+use std::{fs, io::ErrorKind, sync::Arc};
 
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::{Bounds, blocking, join_within_limit, target::Target};
+use super::{Scene, blocking, join_within_limit, target::Target};
 use crate::{
     protocol::text::count_irregular,
-    safety::ToolExecutionContext,
     tools::{Output, Prepared, ToolError, parse_arguments},
 };
 
@@ -19,13 +18,9 @@ struct Arguments {
     path: Option<String>,
 }
 
-pub(super) fn prepare(
-    arguments: &Value,
-    context: &ToolExecutionContext,
-    bounds: &Bounds,
-) -> Result<Prepared, ToolError> {
+pub(super) fn prepare(arguments: &Value, scene: &Arc<Scene>) -> Result<Prepared, ToolError> {
     let Arguments { path } = parse_arguments(arguments)?;
-    let target = Target::new(&path.unwrap_or_default(), context, bounds)?;
+    let target = Target::new(&path.unwrap_or_default(), scene)?;
     Ok(blocking(format!("ls {}", target.shown), target.read(), move |_| {
         target.confirm()?;
         let entries = fs::read_dir(&target.path).map_err(|error| match error.kind() {

@@ -25,12 +25,13 @@ use crate::{
 /// The most text that one call returns.
 const MAX_OUTPUT_BYTES: usize = 40_000;
 
-type Prepare = fn(&Value, &ToolExecutionContext, &Bounds) -> Result<Prepared, ToolError>;
+type Prepare = fn(&Value, &Arc<Scene>) -> Result<Prepared, ToolError>;
 
-/// The gate judges where a search starts. What the search then finds, it must judge itself, by these.
-#[derive(Clone)]
-struct Bounds {
+/// Where a call is made.
+struct Scene {
+    context: ToolExecutionContext,
     home: Home,
+    /// It judges where a search starts. What the search then finds, the search must put to it.
     gate: Arc<Gate>,
 }
 
@@ -115,9 +116,12 @@ const TOOLS: &[Definition] = &[
 ];
 
 pub fn tools(home: &Home, gate: Arc<Gate>) -> Vec<Arc<dyn Tool>> {
-    let bounds = Bounds { home: home.clone(), gate };
-    let tool =
-        |definition: &'static Definition| FileTool { spec: definition.spec(), definition, bounds: bounds.clone() };
+    let tool = |definition: &'static Definition| FileTool {
+        spec: definition.spec(),
+        definition,
+        home: home.clone(),
+        gate: gate.clone(),
+    };
     TOOLS.iter().map(|definition| Arc::new(tool(definition)) as _).collect()
 }
 
@@ -135,7 +139,8 @@ impl Definition {
 struct FileTool {
     spec: ToolSpec,
     definition: &'static Definition,
-    bounds: Bounds,
+    home: Home,
+    gate: Arc<Gate>,
 }
 
 impl Tool for FileTool {
@@ -148,7 +153,8 @@ impl Tool for FileTool {
     }
 
     fn prepare(&self, arguments: &Value, context: &ToolExecutionContext) -> Result<Prepared, ToolError> {
-        (self.definition.prepare)(arguments, context, &self.bounds)
+        let scene = Scene { context: context.clone(), home: self.home.clone(), gate: self.gate.clone() };
+        (self.definition.prepare)(arguments, &Arc::new(scene))
     }
 }
 

@@ -1,15 +1,14 @@
 //! Jupyter notebooks: shown as their cells, and edited one cell at a time with every other byte kept.
 
-use std::{collections::BTreeMap, fmt::Write, ops::Range};
+use std::{collections::BTreeMap, fmt::Write, ops::Range, sync::Arc};
 
 use bstr::ByteSlice;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json, ser::PrettyFormatter, value::RawValue};
 
-use super::{Bounds, change::rewrite, target::Target};
+use super::{Scene, change::rewrite, target::Target};
 use crate::{
     protocol::text::count,
-    safety::ToolExecutionContext,
     tools::{Prepared, ToolError, parse_arguments},
     workspace::BOM,
 };
@@ -111,13 +110,9 @@ fn describe_output(output: &CellOutput) -> String {
     }
 }
 
-pub(super) fn prepare(
-    arguments: &Value,
-    context: &ToolExecutionContext,
-    bounds: &Bounds,
-) -> Result<Prepared, ToolError> {
+pub(super) fn prepare(arguments: &Value, scene: &Arc<Scene>) -> Result<Prepared, ToolError> {
     let arguments: Arguments = parse_arguments(arguments)?;
-    let target = Target::new(&arguments.path, context, bounds)?;
+    let target = Target::new(&arguments.path, scene)?;
     Ok(rewrite(&format!("edit cell {} of", arguments.cell), target, move |target, bytes| {
         let bytes = bytes.ok_or_else(|| target.io_error(std::io::ErrorKind::NotFound.into()))?;
         edit(bytes, &arguments).map_err(|reason| target.fail(reason))

@@ -1,15 +1,17 @@
 //! `read_file`: a window of a text file, an image or a notebook, in bounded memory.
 
-use std::io::{self, BufRead, BufReader, Read, Seek};
+use std::{
+    io::{self, BufRead, BufReader, Read, Seek},
+    sync::Arc,
+};
 
 use bstr::ByteSlice;
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::{Bounds, MAX_OUTPUT_BYTES, blocking, notebook, stop_if_interrupted, target::Target};
+use super::{MAX_OUTPUT_BYTES, Scene, blocking, notebook, stop_if_interrupted, target::Target};
 use crate::{
     protocol::text::count,
-    safety::ToolExecutionContext,
     tools::{Call, Output, Prepared, ToolError, parse_arguments, web::image},
     workspace::{BOM, MAX_EDIT_BYTES, is_binary, open_regular},
 };
@@ -25,13 +27,9 @@ struct Arguments {
     limit: Option<usize>,
 }
 
-pub(super) fn prepare(
-    arguments: &Value,
-    context: &ToolExecutionContext,
-    bounds: &Bounds,
-) -> Result<Prepared, ToolError> {
+pub(super) fn prepare(arguments: &Value, scene: &Arc<Scene>) -> Result<Prepared, ToolError> {
     let Arguments { path, offset, limit } = parse_arguments(arguments)?;
-    let target = Target::new(&path, context, bounds)?;
+    let target = Target::new(&path, scene)?;
     let window =
         Window { first: offset.unwrap_or(1).max(1), limit: limit.filter(|limit| *limit > 0).unwrap_or(DEFAULT_LINES) };
     Ok(blocking(format!("read {}", target.shown), target.read(), move |call| {

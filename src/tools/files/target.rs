@@ -7,12 +7,8 @@ use std::{
     sync::Arc,
 };
 
-use super::{Bounds, search::namesakes, spelling::as_on_disk};
-use crate::{
-    safety::{Access, ToolExecutionContext},
-    tools::ToolError,
-    workspace::{resolve, resolve_folders},
-};
+use super::{Scene, search::namesakes, spelling::as_on_disk};
+use crate::{config::resolve, safety::Access, tools::ToolError, workspace::resolve_folders};
 
 #[derive(Clone)]
 pub(super) struct Target {
@@ -21,25 +17,25 @@ pub(super) struct Target {
     pub shown: String,
     /// Whether a link in the last place is followed, or is itself the target.
     follows: bool,
-    /// For finding what was meant, if there is no such path.
-    around: Arc<(Bounds, ToolExecutionContext)>,
+    pub scene: Arc<Scene>,
 }
 
 impl Target {
-    pub fn new(written: &str, context: &ToolExecutionContext, bounds: &Bounds) -> Result<Self, ToolError> {
-        Self::find(written, context, bounds, true)
+    pub fn new(written: &str, scene: &Arc<Scene>) -> Result<Self, ToolError> {
+        Self::find(written, scene, true)
     }
 
     /// A link itself, not what it leads to.
-    pub fn unfollowed(written: &str, context: &ToolExecutionContext, bounds: &Bounds) -> Result<Self, ToolError> {
-        Self::find(written, context, bounds, false)
+    pub fn unfollowed(written: &str, scene: &Arc<Scene>) -> Result<Self, ToolError> {
+        Self::find(written, scene, false)
     }
 
-    fn find(written: &str, context: &ToolExecutionContext, bounds: &Bounds, follows: bool) -> Result<Self, ToolError> {
+    fn find(written: &str, scene: &Arc<Scene>, follows: bool) -> Result<Self, ToolError> {
         if written.contains('\0') {
             return Err(ToolError::Failed("The path has a zero byte in it.".into()));
         }
-        let located = as_on_disk(context.locate(&bounds.home.expand(Path::new(written))));
+        let context = &scene.context;
+        let located = as_on_disk(context.locate(&scene.home.expand(Path::new(written))));
         let path = real(&located, follows).map_err(|error| ToolError::Failed(format!("{written}: {error}.")))?;
         let root = &context.working_directory;
         if context.original.is_some() && located.starts_with(root) && !path.starts_with(root) {
@@ -48,7 +44,7 @@ impl Target {
             );
             return Err(ToolError::Refused { summary: "outside the copy".into(), message });
         }
-        Ok(Self { shown: context.show(&path), path, follows, around: Arc::new((bounds.clone(), context.clone())) })
+        Ok(Self { shown: context.show(&path), path, follows, scene: scene.clone() })
     }
 
     pub fn read(&self) -> Access {
@@ -80,9 +76,8 @@ impl Target {
     }
 
     fn hint(&self) -> String {
-        let (bounds, context) = &*self.around;
-        let elsewhere = self.path.file_name().map(|name| namesakes(name, bounds, context)).unwrap_or_default();
-        let elsewhere: Vec<_> = elsewhere.iter().map(|path| context.show(path)).collect();
+        let elsewhere = self.path.file_name().map(|name| namesakes(name, &self.scene)).unwrap_or_default();
+        let elsewhere: Vec<_> = elsewhere.iter().map(|path| self.scene.context.show(path)).collect();
         let hints = [
             (!elsewhere.is_empty()).then(|| format!("You may mean {}", elsewhere.join(" or "))),
             self.similar_name().map(|name| format!("There is {name} in that folder")),

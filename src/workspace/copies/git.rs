@@ -9,10 +9,12 @@ use std::{
 
 use bstr::ByteSlice;
 
-use crate::workspace::{
-    disk::{entries, if_present},
-    git::{GitFolders, git_folder_named_in},
-    resolve,
+use crate::{
+    config::resolve,
+    workspace::{
+        disk::{entries, if_present},
+        git::{GitFolders, git_folder_named_in},
+    },
 };
 
 /// What a linked work tree shares with its repository, besides the objects.

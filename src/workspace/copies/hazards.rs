@@ -10,9 +10,9 @@ use bstr::ByteSlice;
 use rustix::fs::FileType;
 
 use crate::{
-    config::Home,
+    config::{Home, resolve},
     workspace::{
-        disk::{entries, open_regular, resolve},
+        disk::{entries, open_regular},
         git::repository_of,
     },
 };

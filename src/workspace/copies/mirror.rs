@@ -20,11 +20,13 @@ use rayon::prelude::*;
 use rustix::fs::FileType;
 
 use super::{CopyError, git, hazards, remove};
-use crate::workspace::{
-    disk::{entries, is_missing, open_regular, resolve_folders},
-    layout::{MAX_DEPTH, is_cache_folder, is_version_control},
-    resolve,
-    stamp::{Stamp, now, stamps_in},
+use crate::{
+    config::resolve,
+    workspace::{
+        disk::{entries, is_missing, open_regular, resolve_folders},
+        layout::{MAX_DEPTH, is_cache_folder, is_version_control},
+        stamp::{Stamp, now, stamps_in},
+    },
 };
 
 const MAX_FILES: u64 = 1_000_000;

@@ -15,7 +15,8 @@ use ignore::gitignore::Gitignore;
 pub(super) use index::Index;
 use parking_lot::Mutex;
 
-use super::{disk::hash_file, resolve};
+use super::disk::hash_file;
+use crate::config::resolve;
 
 /// The two are one folder, except in a linked work tree.
 pub(super) struct GitFolders {

@@ -48,7 +48,7 @@ use super::{
     layout::{MAX_DEPTH, own_folders},
     stamp,
 };
-use crate::config::Home;
+use crate::config::{Home, MAX_SNAPSHOT_FILE, MAX_SNAPSHOT_IGNORED_FILE};
 
 /// How long a workspace that was too large is taken to still be so.
 const REFUSAL_LASTS: Duration = Duration::from_secs(60);
@@ -72,8 +72,8 @@ impl Default for Limits {
     fn default() -> Self {
         Self {
             files: 300_000,
-            file_bytes: 100 << 20,
-            ignored_file_bytes: 1 << 20,
+            file_bytes: MAX_SNAPSHOT_FILE,
+            ignored_file_bytes: MAX_SNAPSHOT_IGNORED_FILE,
             snapshot_bytes: 2 << 30,
             history_bytes: 1 << 30,
             grace: Duration::from_secs(600),
