@@ -31,7 +31,7 @@ pub fn merge_text(base: &[u8], ours: &[u8], theirs: &[u8]) -> Option<Vec<u8>> {
     }
     // A missing final line end is merged as a fact of its own, so that adding a line does not change the one above.
     let unfinished = sides.map(|side| !side.is_empty() && !side.ends_with(b"\n"));
-    let longest = sides.into_iter().max_by_key(|side| side.len()).unwrap_or(base);
+    let longest = sides.into_iter().max_by_key(|side| (side.len(), *side)).unwrap_or(base);
     let line_end = line_end_at(longest, longest.len());
     let texts: [Cow<[u8]>; 3] =
         std::array::from_fn(|at| if unfinished[at] { [sides[at], line_end].concat().into() } else { sides[at].into() });
@@ -52,12 +52,15 @@ pub fn merge_text(base: &[u8], ours: &[u8], theirs: &[u8]) -> Option<Vec<u8>> {
         next = hunk.base.end;
     }
     lines.extend(&base[next..]);
-    let mut merged = lines.concat();
     let ends_unfinished = if unfinished[1] == unfinished[0] { unfinished[2] } else { unfinished[1] };
-    if ends_unfinished && merged.ends_with(line_end) {
-        merged.truncate(merged.len() - line_end.len());
+    if ends_unfinished && let Some(last) = lines.last_mut() {
+        // A line that was given an end above loses just that. An empty line is nothing but its end, and keeps it.
+        let was_given_one = last
+            .strip_suffix(line_end)
+            .filter(|text| sides.iter().any(|side| side.ends_with(text) && !text.is_empty()));
+        *last = was_given_one.or(last.lines().next()).filter(|text| !text.is_empty()).unwrap_or(last);
     }
-    Some(merged)
+    Some(lines.concat())
 }
 
 fn hunks<'a>(base: &[&'a [u8]], side: &'a [&'a [u8]]) -> impl Iterator<Item = Hunk<'a>> + use<'a> {

@@ -2,7 +2,7 @@
 
 use std::{path::Path, slice};
 
-use planwright::workspace::{ChangeSet, Direction, Entry, SnapshotError};
+use planwright::workspace::{ChangeSet, Direction, Entry, SnapshotError, merge_text};
 
 use super::desk::{Desk, brief};
 
@@ -73,6 +73,20 @@ fn only_the_tasks_lines_go() {
     assert_eq!(undone(r"a", r"a\ntask", r"a\ntask\nuser").unwrap(), r"a\nuser");
     assert_eq!(undone(r"\xE9\r\nb\r\nc", r"\xE9\r\nB\r\nc", r"\xE8\r\nB\r\nc").unwrap(), r"\xe8\r\nb\r\nc");
     assert_eq!(undone(r"a\nb\nc\n", r"A\nb\nC\n", r"a\nb\nC\nd\n").unwrap(), r"a\nb\nc\nd\n");
+}
+
+#[test]
+fn a_missing_final_line_end_takes_no_more_than_one_line_end_with_it() {
+    let cases = [
+        ["a\nb\n", "\r\nb", "a", "\r\n"],
+        ["b\n", "\nb", "", "\n"],
+        ["aaa\nb\n", "x\r\nb", "aaa", "x"],
+        ["a\nb\nc\r", "A\nb\nc\r", "a\nB\nc\r", "A\nB\nc\r"],
+    ];
+    for [base, one, other, merged] in cases.map(|case| case.map(str::as_bytes)) {
+        assert_eq!(merge_text(base, one, other).as_deref(), Some(merged));
+        assert_eq!(merge_text(base, other, one).as_deref(), Some(merged));
+    }
 }
 
 #[test]
