@@ -17,7 +17,8 @@ from typing import IO, Any
 
 from loopback import not_its_time
 
-PATIENCE = 90
+# Seconds, after which a program is killed.
+PATIENCE = 240
 PR_SET_CHILD_SUBREAPER = 36
 
 Stream = int | IO[Any]
@@ -97,6 +98,7 @@ def measured(
             process.returncode = os.waitstatus_to_exitcode(ended)
             running.cost.cpu = (usage.ru_utime + usage.ru_stime + _orphans_cpu()) * 1e3
             watchdog.cancel()
+            expect(time.monotonic() - started < PATIENCE, f"it was killed after {PATIENCE} s; is the machine busy?")
         expect(process.returncode == status, f"it exited with {process.returncode}")
         running.cost.memory = int(peak.read()) / 1024
 

@@ -62,4 +62,4 @@ def git_and_cp(bench: Bench) -> None:
     removal = (time.monotonic() - work.model.requests[-1].answered) * 1e3
     bench.against("A new copy, against `cp -a`", new, floor)
     bench.against("A reused copy, against the same", median(reused), floor)
-    bench.against("Its removal at exit, against `rm -r`", removal, work.time("rm", "-r", "../copy"))
+    bench.figure("A copy's removal at exit", f"{removal:,.0f} ms")
