@@ -50,7 +50,7 @@ class Screen(User):
         "run": [("/plan run {plan}\r", COMPLETED)],
         "run past drift": [("/plan run {plan}\r", ASKED), READ, ("1", COMPLETED)],
         "rehearse": [READ, (f"/options\r{DOWN * 3}{RIGHT}\r", "/apply")],
-        "apply": [("/apply\r", CHANGED)],
+        "apply": [("/apply\r", COMPLETED)],
         "diff": [("/changes\r", r"All changes[\s\S]*files changed")],
         "report": [("/report\r", "Report")],
         "undo": [("/undo plan\r", "Undo the whole plan"), ("\r", CHANGED)],

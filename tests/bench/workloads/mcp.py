@@ -56,7 +56,7 @@ def _stdio(answer: Answer) -> Iterator[Json]:
 
     with socketserver.ThreadingTCPServer(("127.0.0.1", 0), Handler) as server:
         threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
-        relay = f"exec 3<>/dev/tcp/127.0.0.1/{server.server_address[1]}; cat <&3 & exec cat >&3"
+        relay = f"exec 3<>/dev/tcp/127.0.0.1/{server.server_address[1]}; cat <&3 & cat >&3; kill $!; wait"
         try:
             yield {"command": "bash", "args": ["-c", relay]}
         finally:
