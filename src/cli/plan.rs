@@ -203,8 +203,7 @@ fn edit(view: &PlanView) -> anyhow::Result<String> {
     if !mirror.exists() {
         std::fs::write(mirror, &view.plan.markdown).with_context(|| format!("cannot write {}", mirror.display()))?;
     }
-    let set = |name| std::env::var(name).ok().filter(|editor| !editor.is_empty());
-    let editor = set("VISUAL").or_else(|| set("EDITOR")).unwrap_or_else(|| "vi".into());
+    let editor = launcher::editor();
     if !launcher::foreground(&editor, mirror, &view.plan.workspace)
         .with_context(|| format!("cannot start {editor}"))?
         .success()
