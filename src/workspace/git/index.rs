@@ -1,4 +1,4 @@
-//! The paths that a repository tracks, read from its index as `gitformat-index(5)` describes it.
+//! The paths that a repository tracks, from its index.
 
 use std::{
     collections::BTreeMap,
@@ -9,17 +9,16 @@ use std::{
 };
 
 use bstr::ByteSlice;
-use bytes::Buf;
+use gix_index::{decode::Options, hash::Kind};
 use parking_lot::Mutex;
 
 use super::{GitFolders, bytes_of, repository_of};
 use crate::workspace::stamp::{Stamp, now};
 
-/// An entry starts with ten numbers from `stat`.
-const STAT_BYTES: usize = 40;
-const HAS_MORE_FLAGS: u16 = 0x4000;
-/// No system opens a longer path. The bound keeps a small damaged file from standing for gigabytes of names.
-const MAX_NAME_BYTES: usize = 4096;
+/// Keeps a small damaged file from standing for gigabytes of names.
+const MAX_BYTES: usize = 512 << 20;
+/// Git does not verify it either, except in `git fsck`.
+const SKIP_CHECKSUM: bool = true;
 
 /// Outside git, or where the index cannot be read, it is empty.
 #[derive(Default)]
@@ -86,60 +85,10 @@ impl Index {
 fn tracked_names(git: &GitFolders) -> Option<Vec<Vec<u8>>> {
     let settings = bytes_of(&git.common.join("config")).unwrap_or_default().to_ascii_lowercase();
     let is_sha256 = settings.lines().any(|line| line.fields().collect::<Vec<_>>().concat() == b"objectformat=sha256");
-    let hash_bytes = if is_sha256 { 32 } else { 20 };
-    let file = bytes_of(&git.own.join("index"))?;
-    let (mut names, extensions) = entries(&file, hash_bytes)?;
-    // What a split index has dropped from its shared part still counts, which at worst holds a file too many.
-    if let Some(shared) = shared_part(extensions, hash_bytes).and_then(|name| bytes_of(&git.own.join(name))) {
-        names.extend(entries(&shared, hash_bytes)?.0);
-    }
-    names.sort_unstable();
-    Some(names)
-}
-
-/// The names of an index file's entries, and the bytes after them.
-fn entries(file: &[u8], hash_bytes: usize) -> Option<(Vec<Vec<u8>>, &[u8])> {
-    let mut rest = file.strip_prefix(b"DIRC")?;
-    let version = rest.try_get_u32().ok().filter(|version| (2..=4).contains(version))?;
-    let mut names: Vec<Vec<u8>> = Vec::new();
-    for _ in 0..rest.try_get_u32().ok()? {
-        let entry = rest;
-        rest = rest.get(STAT_BYTES + hash_bytes..)?;
-        if rest.try_get_u16().ok()? & HAS_MORE_FLAGS != 0 {
-            rest.try_get_u16().ok()?;
-        }
-        // Version 4 starts from the name before, and has no padding.
-        let before = names.last().map_or(&[][..], Vec::as_slice);
-        let start = if version == 4 { &before[..before.len().checked_sub(varint(&mut rest)?)?] } else { &[][..] };
-        let (end, after) = rest.split_once_str(b"\0")?;
-        rest = if version == 4 { after } else { entry.get((entry.len() - after.len()).next_multiple_of(8)..)? };
-        names.push(Some([start, end].concat()).filter(|name| name.len() <= MAX_NAME_BYTES)?);
-    }
-    Some((names, rest))
-}
-
-/// Git's own kind: seven bits a byte, the highest first, and each further byte adds one to those before it.
-fn varint(rest: &mut &[u8]) -> Option<usize> {
-    let mut number = 0_usize;
-    loop {
-        let byte = rest.try_get_u8().ok()?;
-        number = number.checked_mul(128)? + usize::from(byte & 0x7F);
-        if byte < 0x80 {
-            return Some(number);
-        }
-        number = number.checked_add(1)?;
-    }
-}
-
-/// The name of the file that holds the rest of a split index.
-fn shared_part(mut extensions: &[u8], hash_bytes: usize) -> Option<String> {
-    loop {
-        let (kind, mut rest) = extensions.split_at_checked(4)?;
-        let length = rest.try_get_u32().ok()? as usize;
-        if kind == b"link" {
-            let hash: String = rest.get(..hash_bytes)?.iter().map(|byte| format!("{byte:02x}")).collect();
-            return Some(format!("sharedindex.{hash}"));
-        }
-        extensions = rest.get(length..)?;
-    }
+    let hash = if is_sha256 { Kind::Sha256 } else { Kind::Sha1 };
+    let options = Options { thread_limit: Some(1), alloc_limit_bytes: Some(MAX_BYTES), ..Options::default() };
+    // Opening a pipe may never end.
+    let file = Some(git.own.join("index")).filter(|file| file.is_file())?;
+    let index = gix_index::File::at(file, hash, SKIP_CHECKSUM, options).ok()?;
+    Some(index.entries().iter().map(|entry| entry.path(&index).to_vec()).collect())
 }
