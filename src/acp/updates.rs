@@ -222,16 +222,8 @@ fn entries(tasks: &[PlanTask]) -> SessionUpdate {
 }
 
 fn describe_undo(report: &UndoReport) -> String {
-    if !report.conflicts.is_empty() {
-        return format!("Nothing was changed, since these files conflict: {}", report.conflicts.join(", "));
-    }
     let files: Vec<String> = report.files.iter().map(|file| file.path.clone()).collect();
-    let lists = [
-        ("Changed", &files),
-        ("Could not be restored", &report.unrestorable),
-        ("Finished tasks that depend on it", &report.dependents),
-    ];
-    let lists = lists.iter().filter(|(_, list)| !list.is_empty());
+    let lists = (!files.is_empty()).then_some(("Changed", &files[..])).into_iter().chain(report.warnings());
     let paragraphs: Vec<_> = lists.map(|(name, list)| format!("{name}: {}", list.join(", "))).collect();
     if paragraphs.is_empty() { "No file changed.".into() } else { paragraphs.join("\n\n") }
 }

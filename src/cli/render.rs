@@ -127,12 +127,9 @@ pub fn patch(files: &[FileDiff]) -> String {
 pub fn undone(report: &UndoReport) -> String {
     let files =
         report.files.iter().map(|file| format!("{:?} {} (+{} -{})\n", file.kind, file.path, file.added, file.removed));
-    let listed =
-        |lead: &'static str, items: &[String]| items.iter().map(|item| format!("{lead} {item}\n")).collect::<String>();
-    files.collect::<String>()
-        + &listed("Conflict in", &report.conflicts)
-        + &listed("Not restored:", &report.unrestorable)
-        + &listed("Still completed, but depends on it:", &report.dependents)
+    let warnings =
+        report.warnings().flat_map(|(heading, list)| list.iter().map(move |item| format!("{heading}: {item}\n")));
+    files.chain(warnings).collect()
 }
 
 /// Words are marked as `git diff --word-diff` marks them.

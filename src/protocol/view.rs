@@ -163,6 +163,18 @@ pub struct UndoReport {
     pub dependents: Vec<String>,
 }
 
+impl UndoReport {
+    /// What the user must know beside the changed files: the lists that are not empty, each with its heading.
+    pub fn warnings(&self) -> impl Iterator<Item = (&'static str, &[String])> {
+        let lists = [
+            ("Nothing is changed, because later edits conflict in", &self.conflicts[..]),
+            ("Cannot be restored", &self.unrestorable),
+            ("Finished tasks that depend on it", &self.dependents),
+        ];
+        lists.into_iter().filter(|(_, list)| !list.is_empty())
+    }
+}
+
 #[derive(Debug, Clone, PartialEq, Serialize, JsonSchema)]
 pub struct ModelSummary {
     pub provider: String,

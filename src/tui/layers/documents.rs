@@ -107,13 +107,8 @@ fn field_rows(field: &FieldChange, width: usize) -> Vec<Row> {
 }
 
 pub fn undo_warnings(report: &UndoReport) -> impl Iterator<Item = (Tone, String)> {
-    let lists = [
-        (Tone::Bad, "Nothing is changed, because later edits conflict in", &report.conflicts),
-        (Tone::Warning, "Cannot be restored", &report.unrestorable),
-        (Tone::Warning, "Finished tasks that depend on it", &report.dependents),
-    ];
-    let lists = lists.into_iter().filter(|(.., list)| !list.is_empty());
-    lists.map(|(tone, heading, list)| (tone, format!("{heading}: {}", list.join(", "))))
+    let tone = if report.conflicts.is_empty() { Tone::Warning } else { Tone::Bad };
+    report.warnings().map(move |(heading, list)| (tone, format!("{heading}: {}", list.join(", "))))
 }
 
 pub fn undo_preview(report: UndoReport, scope: Scope) -> Reader {

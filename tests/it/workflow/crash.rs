@@ -139,6 +139,6 @@ fn what_a_killed_command_changed_is_neither_stale_nor_reverted_unasked() {
     wait_until("the command has ended", || rustix::process::test_kill_process(sleeper).is_err());
 
     project.run(&["plan", "run", &id, "--on-drift", "revert"]).expect(0).says("a.txt, pid");
-    project.run(&["plan", "undo", &id]).expect(0).prints("Not restored: pid");
+    project.run(&["plan", "undo", &id]).expect(0).prints("Cannot be restored: pid");
     assert_eq!((project.read("a.txt").as_str(), project.has("pid")), ("half\n", true));
 }

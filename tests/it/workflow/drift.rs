@@ -130,6 +130,6 @@ fn a_save_beside_a_background_job_is_never_reverted() {
     project.write("mine", "mine");
     hold.release();
     Ran::from(child.wait_with_output().unwrap()).expect(3).says("Cannot revert mine");
-    project.run(&["plan", "undo", &id]).expect(0).prints("Not restored: mine");
+    project.run(&["plan", "undo", &id]).expect(0).prints("Cannot be restored: mine");
     assert!(project.has("mine") && !project.has("out"));
 }

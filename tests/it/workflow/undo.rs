@@ -24,7 +24,7 @@ fn one_task_goes_and_the_users_edits_stay_even_those_made_while_it_ran() {
     hold.release();
     Ran::from(child.wait_with_output().unwrap()).expect(0);
 
-    project.run(&["plan", "undo", &id, "--task", "1"]).expect(0).prints("depends on it: 2. Second");
+    project.run(&["plan", "undo", &id, "--task", "1"]).expect(0).prints("depend on it: 2. Second");
     assert_eq!(
         (project.read("list.txt").as_str(), project.has("new"), project.has("mine.txt")),
         ("one\ntwo\nmine\nfour\nFIVE\n", false, true)
@@ -72,7 +72,7 @@ fn a_log_that_every_check_appends_to_does_not_stand_in_the_way() {
     let project = Project::with(&model);
     let id = project.import(&plan(&["One ;; Check: `echo 1 >> log`", "Two ;; Check: `echo 2 >> log`"]));
     project.run(&["plan", "run", &id]).expect(0);
-    project.run(&["plan", "undo", &id, "--task", "1"]).expect(0).prints("Not restored: log");
+    project.run(&["plan", "undo", &id, "--task", "1"]).expect(0).prints("Cannot be restored: log");
     assert!(!project.has("part1") && project.has("part2"));
 }
 
