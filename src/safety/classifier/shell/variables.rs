@@ -14,35 +14,43 @@ const MAX_VARIABLES: usize = 200;
 /// whichever branches ran.
 #[derive(Default)]
 pub struct Variables {
-    known: Vec<(String, Value)>,
+    known: Vec<Variable>,
+}
+
+struct Variable {
+    name: String,
+    value: Value,
+    /// How often it has taken on something new since it was made.
     changes: usize,
 }
 
 impl Variables {
     pub fn with_arguments(arguments: Value) -> Self {
-        Self { known: vec![("@".into(), arguments.blurred())], changes: 0 }
+        let mut variables = Self::default();
+        variables.set("@", arguments.blurred());
+        variables
     }
 
     pub fn get(&self, name: &str) -> Value {
         let is_positional = name == "*" || name.bytes().all(|byte| byte.is_ascii_digit());
         let name = if is_positional { "@" } else { name };
-        let known = self.known.iter().find(|(known, _)| known == name);
-        known.map_or_else(|| environment::preset(name), |(_, value)| value.clone())
+        let known = self.known.iter().find(|known| known.name == name);
+        known.map_or_else(|| environment::preset(name), |known| known.value.clone())
     }
 
     fn set(&mut self, name: &str, value: Value) {
-        if let Some((_, known)) = self.known.iter_mut().find(|(known, _)| known == name) {
-            let either = known.or(&value);
-            self.changes += usize::from(either != *known);
-            *known = either;
+        if let Some(known) = self.known.iter_mut().find(|known| known.name == name) {
+            let either = known.value.or(&value);
+            known.changes += usize::from(either != known.value);
+            known.value = either;
         } else if self.known.len() < MAX_VARIABLES {
-            self.known.push((name.to_owned(), value));
+            self.known.push(Variable { name: name.to_owned(), value, changes: 0 });
         }
     }
 
-    /// How often a variable that was already known has taken on something new.
+    /// Forgotten variables do not count: a loop makes its own anew in each round, and would never settle.
     pub fn changes(&self) -> usize {
-        self.changes
+        self.known.iter().map(|known| known.changes).sum()
     }
 
     pub fn mark(&self) -> usize {
