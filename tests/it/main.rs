@@ -3,6 +3,7 @@
 #![allow(clippy::unwrap_used)]
 
 mod files;
+mod fuzz;
 mod gate;
 mod integrations;
 mod models;

@@ -1,8 +1,7 @@
 //! An edit changes the bytes that it was asked to, and no others.
 
-use bstr::{BString, ByteSlice};
+use bstr::BString;
 use planwright::workspace::{EditError, diff_bytes, in_style_of, merge_text, replace_all, replace_unique};
-use proptest::{prelude::*, test_runner::RngSeed};
 
 #[track_caller]
 fn edits(file: &[u8], old: &str, new: &str, expected: &[u8]) {
@@ -125,27 +124,4 @@ fn a_rewritten_file_keeps_its_style_and_a_replaced_one_does_not() {
     assert_eq!(in_style_of(file, "a\nB\nc\n"), b"\xEF\xBB\xBFa\r\nB\r\nc\r\n");
     assert_eq!(in_style_of(file, "other\n"), b"other\n");
     assert_eq!(in_style_of(file, "a\nb\nc\n"), b"a\nb\nc\n");
-}
-
-proptest! {
-    #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..ProptestConfig::default() })]
-
-    #[test]
-    fn a_crlf_file_is_edited_like_its_lf_twin(file in "[ab \t\n]{0,24}", old in "[ab \t\n]{1,5}", new in "[abc \t\n]{0,8}") {
-        let file = format!("first\n{file}");
-        let plain = replace_unique(file.as_bytes(), &old, &new).ok().map(|text| BString::from(text.replace("\n", "\r\n")));
-        prop_assert_eq!(replace_unique(file.replace('\n', "\r\n").as_bytes(), &old, &new).ok().map(BString::from), plain);
-    }
-
-    #[test]
-    fn a_diff_is_a_patch_that_another_tool_applies(length in 0..400_usize, edits in prop::collection::vec((0..400_usize, "[ab\n]{0,6}"), 1..4)) {
-        let mut lines: Vec<_> = (0..length).map(|number| format!("line {}\n", number % 7)).collect();
-        let old = lines.concat();
-        for (at, text) in edits {
-            lines.splice(at.min(length)..(at + 1).min(length), [text]);
-        }
-        let new = lines.concat();
-        let patch = diff_bytes("file".into(), Some(old.as_bytes()), Some(new.as_bytes())).patch;
-        prop_assert_eq!(diffy::apply(&old, &diffy::Patch::from_str(&patch).unwrap()).unwrap(), new);
-    }
 }

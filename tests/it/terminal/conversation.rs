@@ -3,42 +3,8 @@
 use std::sync::Arc;
 
 use planwright::{protocol::*, tui::Request};
-use proptest::{prelude::*, test_runner::RngSeed};
 
 use super::{emulator::*, fed::*, views::ANSWER};
-
-fn seeded() -> ProptestConfig {
-    ProptestConfig { cases: 24, rng_seed: RngSeed::Fixed(7), failure_persistence: None, ..ProptestConfig::default() }
-}
-
-fn markdown() -> impl Strategy<Value = String> {
-    let pieces =
-        ["\n", "\n\n", "```", "- ", "1. ", "  ", "# ", "> ", "|a|b|\n|-|-|\n", "|", "**", "`", "<plan>", "</plan>"];
-    let words = ["word ", "a-rather-long-word-to-be-broken", "漢字", "e\u{301}", "\u{202f}", "\r\n", "\t", "\x1b[2J"];
-    let piece = prop::sample::select([&pieces[..], &words].concat());
-    prop::collection::vec(piece, 0..80).prop_map(|pieces| pieces.concat())
-}
-
-proptest! {
-    #![proptest_config(seeded())]
-
-    /// Also shows that scrolling and partial updates leave exactly what one whole frame would.
-    #[test]
-    fn a_reply_looks_the_same_however_it_was_cut_up(text in markdown(), size in 1_usize..9) {
-        let (mut streamed, mut whole) = (Fed::new(24, 16), Fed::new(24, 16));
-        for fed in [&mut streamed, &mut whole] {
-            fed.user("go");
-        }
-        streamed.event(EventKind::ReplyStarted);
-        for delta in text.chars().collect::<Vec<_>>().chunks(size) {
-            streamed.delta(&String::from_iter(delta));
-            streamed.frame();
-        }
-        streamed.finish_reply(&text);
-        whole.reply(&text);
-        prop_assert_eq!(streamed.screen(), whole.screen());
-    }
-}
 
 #[test]
 fn a_new_row_costs_about_its_own_text() {

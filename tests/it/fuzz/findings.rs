@@ -1,0 +1,15 @@
+//! Inputs with which the fuzzer showed a fault.
+
+use super::{check, targets::named};
+
+#[test]
+fn a_loop_that_sets_its_own_variable_twice_is_judged() {
+    check(&named("shell"), b"for f in a b; do n=1; n=2; echo $n; done");
+}
+
+#[test]
+fn a_merge_that_drops_the_last_line_end_drops_all_of_it_and_no_line() {
+    for input in ["a\nb\n%\r\nb%a", "b\n%\nb%", "c%A\naa\n\nc\n%c%A\nbb\r\n"] {
+        check(&named("merges"), input.as_bytes());
+    }
+}
