@@ -6,6 +6,7 @@ mod files;
 mod fuzz;
 mod gate;
 mod integrations;
+mod limits;
 mod models;
 mod plans;
 mod sandbox;

@@ -29,6 +29,7 @@ pub const PAGES: &[(&str, &str)] = pages![
     "hooks",
     "instructions",
     "keys",
+    "limits",
     "mcp",
     "models",
     "performance",
