@@ -9,6 +9,8 @@ use super::{EditError, MAX_COMPARED_LINES, count_lines};
 
 /// For the compiled text, and for its states: with too few, a search of repetitive text costs the product of both sizes.
 const MAX_REGEX_BYTES: usize = 64 << 20;
+/// U+FFFD itself, a sequence that is cut short, or a stray byte.
+const SHOWN_AS_REPLACEMENT: &str = r"(?-u:\xEF\xBF\xBD|[\xF0-\xF4][\x80-\xBF]{2}|[\xE0-\xF4][\x80-\xBF]|[\x80-\xFF])";
 const MAX_LISTED: usize = 5;
 const MAX_SHOWN_LINES: usize = 14;
 const MAX_SHOWN_BYTES: usize = 200;
@@ -80,14 +82,23 @@ fn search<'a>(text: &'a [u8], old: &'a str, tolerance: Tolerance) -> Option<Sear
         .dfa_size_limit(MAX_REGEX_BYTES)
         .build()
         .ok()?;
-    Some(Box::new(move |from| {
+    let next = move |from: usize| {
         let inside_line_end = from > 0 && text[from - 1..].starts_with(b"\r\n");
         regex.find_at(text, from + usize::from(inside_line_end)).map(|found| found.range()).filter(|it| !it.is_empty())
+    };
+    Some(Box::new(move |from| {
+        std::iter::successors(next(from), |last| next(last.start + 1))
+            .find(|found| !is_inside_character(text, found.start) && !is_inside_character(text, found.end))
     }))
 }
 
+/// A sequence that is cut short counts as a character too, since it is shown as one.
+fn is_inside_character(text: &[u8], at: usize) -> bool {
+    (at.saturating_sub(3)..at).any(|start| start + bstr::decode_utf8(&text[start..]).1 > at)
+}
+
 fn pattern(old: &str, tolerance: Tolerance) -> String {
-    let literal = |line: &str| regex::escape(line).replace('\u{FFFD}', r"(?-u:[\x80-\xFF]{1,3})");
+    let literal = |line: &str| regex::escape(line).replace('\u{FFFD}', SHOWN_AS_REPLACEMENT);
     let lines = old.split('\n').map(|line| line.strip_suffix('\r').unwrap_or(line));
     if tolerance != Tolerance::Indentation {
         return lines.map(literal).collect::<Vec<_>>().join(r"\r?\n");

@@ -13,3 +13,10 @@ fn a_merge_that_drops_the_last_line_end_drops_all_of_it_and_no_line() {
         check(&named("merges"), input.as_bytes());
     }
 }
+
+#[test]
+fn a_replacement_character_in_an_edit_matches_no_part_of_another_character() {
+    for input in ["\u{fffd}\nb%\u{fffd}\n%", "a😀%a\u{fffd}%b"] {
+        check(&named("edits"), input.as_bytes());
+    }
+}

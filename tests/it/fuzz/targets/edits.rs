@@ -7,7 +7,8 @@ use planwright::workspace::{BOM, EditError, diff_bytes, is_binary, merge_text, r
 
 use super::Target;
 
-const WORDS: &[&str] = &["\n", "\n\n", "\r\n", " ", "    ", "\t", "a", "b", "a\n", "b\n", "é", "\u{fffd}", "\u{feff}"];
+const WORDS: &[&str] =
+    &["\n", "\n\n", "\r\n", " ", "    ", "\t", "a", "b", "a\n", "b\n", "é", "😀", "\u{fffd}", "\u{feff}"];
 
 pub const EDITS: Target = Target {
     name: "edits",
@@ -17,6 +18,7 @@ pub const EDITS: Target = Target {
         "if a:\n\tb\n\t\tc\n%    b\n        c%    b\n        d\n    e",
         "café\nb%caf\u{fffd}\nb%\u{fffd}\nc",
         "a b\n%b%",
+        "a😀 é%a\u{fffd}%b",
     ],
     words: WORDS,
 };
