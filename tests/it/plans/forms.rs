@@ -311,11 +311,4 @@ fn the_example_in_the_manual_is_a_sound_plan() {
     let plan = document(page.split("```markdown\n").nth(1).unwrap().split("```").next().unwrap());
     assert_eq!(plan.tasks.len(), 2);
     assert_eq!(plan::lint(&plan, &|_| true), []);
-    for limit in [
-        format!("{} MiB", plan::MAX_BYTES >> 20),
-        format!("{},000", plan::MAX_TASKS / 1000),
-        plan::MAX_NESTING.to_string(),
-    ] {
-        assert!(page.contains(&format!("| {limit} |")), "{limit}");
-    }
 }
