@@ -91,7 +91,8 @@ impl PlanDocument {
             PlanEdit::SetCheck(_, check) => tasks[index].check = check.clone().filter(|check| !check.trim().is_empty()),
         }
         let markdown = rewrite::with_tasks(&parse::read_markdown(&self.markdown)?, &tasks);
-        read_known(&markdown, &tasks)
+        let content = read_known(&markdown, &tasks)?;
+        if content.tasks.len() == tasks.len() { Ok(content) } else { Err(ParseError::RivalList) }
     }
 
     fn adopt(&mut self, content: PlanContent) {

@@ -64,6 +64,8 @@ pub enum ParseError {
     Json(String),
     #[error("the plan no longer has that task; it was revised in the meantime")]
     NoSuchTask,
+    #[error("after that change, another list in the plan would be read as its tasks; edit the plan's text instead")]
+    RivalList,
 }
 
 /// What a plan's text says. A parsed text gives its tasks fresh ids.

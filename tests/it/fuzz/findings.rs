@@ -1,5 +1,7 @@
 //! Inputs with which the fuzzer showed a fault.
 
+use planwright::plan::{self, ParseError, PlanDocument, PlanEdit};
+
 use super::{check, targets::named};
 
 #[test]
@@ -19,4 +21,11 @@ fn a_replacement_character_in_an_edit_matches_no_part_of_another_character() {
     for input in ["\u{fffd}\nb%\u{fffd}\n%", "a😀%a\u{fffd}%b"] {
         check(&named("edits"), input.as_bytes());
     }
+}
+
+#[test]
+fn an_edit_that_would_make_another_list_the_tasks_is_refused() {
+    let content = plan::parse("---\ntodos:\n  - Add it\ntodos:\n  - Use it\n---\n").unwrap();
+    let plan = PlanDocument::new(content, "/project".into(), None, String::new(), Default::default());
+    assert_eq!(plan.edited(&PlanEdit::Remove(plan.tasks[0].id)), Err(ParseError::RivalList));
 }

@@ -1,7 +1,8 @@
 //! Plans: read whole and streamed, linted, exported, edited and compared.
 
 use planwright::plan::{
-    self, Change, FindingLevel, Graph, PlanContent, PlanDocument, PlanEdit, PlanStream, PlanTask, TaskId, TaskStatus,
+    self, Change, FindingLevel, Graph, ParseError, PlanContent, PlanDocument, PlanEdit, PlanStream, PlanTask, TaskId,
+    TaskStatus,
 };
 use serde_json::{Value, json};
 
@@ -99,17 +100,18 @@ fn revising(input: &[u8]) {
             (PlanEdit::Remove(id), Some(Change::Removed))
         }
     };
-    let edited = plan.edited(&edit).unwrap();
-    // With its last task gone, any other list in the document may be read as the tasks.
-    if !expected.is_empty() {
-        let (found, expected) = (contract(&edited.tasks, &edited.validation), contract(&expected, &plan.validation));
-        assert_eq!(found, expected, "after {edit:?}:\n{}", edited.markdown);
-    }
+    let edited = match plan.edited(&edit) {
+        Err(ParseError::RivalList) => return,
+        other => other.unwrap(),
+    };
+    let found = contract(&edited.tasks, &edited.validation);
+    assert_eq!(found[0], contract(&expected, &[])[0], "after {edit:?}:\n{}", edited.markdown);
+    assert!(expected.is_empty() || edited.validation == plan.validation, "after {edit:?}:\n{}", edited.markdown);
     let mut revised = plan.clone();
     revised.revise(edited, plan.updated_at).unwrap();
     let changes: Vec<_> = plan::diff(&plan, &revised).tasks.iter().map(|task| task.change).collect();
     assert!(change.is_none() || !changes.is_empty(), "the diff hides {edit:?}");
-    assert!(expected.is_empty() || !changes.contains(&Change::Added), "a task lost its identity in {edit:?}");
+    assert!(!changes.contains(&Change::Added), "a task lost its identity in {edit:?}");
 }
 
 fn read(input: &[u8]) -> Option<(String, PlanContent)> {
