@@ -37,11 +37,3 @@ pub async fn test_command(project: &Project<'_>, request: &str) -> Option<String
         Some(format!("{runner} {}", shlex::try_quote(file).ok()?))
     })
 }
-
-/// Such a check can never pass, and the repairs that it sets off spoil work that was right.
-pub fn names_a_missing_script(check: &str, will_exist: impl Fn(&str) -> bool) -> bool {
-    let words = shlex::split(check).unwrap_or_default();
-    let is_script =
-        |word: &&String| !word.contains([' ', '*', '$']) && RUNNERS.iter().any(|(ending, ..)| word.ends_with(ending));
-    words.iter().filter(is_script).any(|script| !will_exist(script.trim_start_matches("./")))
-}

@@ -32,7 +32,7 @@ const DEFINERS: [&str; 14] = [
     "exports",
 ];
 const MODIFIERS: [&str; 7] = ["pub", "crate", "export", "default", "async", "unsafe", "module"];
-/// Words of a task that takes code away.
+/// What a task that takes code away begins with. Elsewhere such a word may be the name of what is added.
 const REMOVALS: [&str; 7] = ["remove", "delete", "drop", "replace", "rewrite", "refactor", "move"];
 
 /// What a task may take out of a file.
@@ -45,8 +45,8 @@ pub struct Licence {
 impl Licence {
     pub fn of(task: Option<&PlanTask>, request: &str) -> Self {
         let by_type = task.is_some_and(|task| matches!(task.task_type, TaskType::Delete | TaskType::Refactor));
-        let by_word =
-            identifiers(request).any(|word| REMOVALS.iter().any(|removal| word.eq_ignore_ascii_case(removal)));
+        let verb = task.and_then(|task| identifiers(&task.title).next()).unwrap_or_default();
+        let by_word = REMOVALS.iter().any(|removal| verb.eq_ignore_ascii_case(removal));
         Self { may_shrink: by_type || by_word, named: identifiers(request).map(str::to_owned).collect() }
     }
 }
@@ -90,12 +90,12 @@ fn choose(blocks: Vec<String>, old: &str) -> Option<String> {
 /// Asked to add something, a weak model often writes only that. A check on the new code would not notice the loss.
 fn with_old_definitions(content: String, old: &str, licence: &Licence) -> Result<String, String> {
     let (before, after) = (definitions(old), definitions(&content));
-    let kept: HashSet<&str> = identifiers(&content).collect();
-    let lost = before.iter().filter(|name| !kept.contains(**name) && !licence.named.contains(**name));
+    let lost = before.iter().filter(|name| !after.contains(name) && !licence.named.contains(**name));
     let lost: Vec<String> = lost.map(|name| format!("`{name}`")).collect();
+    let repeats = |line: &str| line.starts_with(char::is_alphabetic) && old.lines().any(|was| was == line);
     if lost.is_empty() {
         Ok(content)
-    } else if !after.is_empty() && lost.len() == before.len() {
+    } else if !after.is_empty() && lost.len() == before.len() && !content.lines().any(repeats) {
         Ok(format!("{}\n\n{content}", old.trim_end()))
     } else {
         Err(format!("the model left out {}", text::some_of(&lost)))

@@ -18,6 +18,7 @@ use crate::{
 
 /// A server that cannot force a schema may still get it right the second time.
 const TRIES: u32 = 2;
+const LONGEST_TITLE: usize = 120;
 
 #[derive(Deserialize)]
 struct Draft {
@@ -34,13 +35,13 @@ struct Task {
 
 /// The bounds keep a weak model from going round in circles until its output runs out.
 fn schema() -> Value {
-    let text = |longest: u32| json!({"type": "string", "minLength": 1, "maxLength": longest});
+    let text = |longest: usize| json!({"type": "string", "minLength": 1, "maxLength": longest});
     let list = |items: Value| json!({"type": "array", "items": items, "minItems": 1, "maxItems": 4});
     let object = |properties: Value| {
         let names: Vec<_> = properties.as_object().into_iter().flatten().map(|(name, _)| name.clone()).collect();
         json!({"type": "object", "properties": properties, "required": names, "additionalProperties": false})
     };
-    let task = object(json!({"title": text(120), "files": list(text(120)), "check": text(200)}));
+    let task = object(json!({"title": text(LONGEST_TITLE), "files": list(text(120)), "check": text(200)}));
     object(json!({"title": text(80), "tasks": list(task)}))
 }
 
@@ -98,13 +99,17 @@ pub async fn plan(
             }
         }
     };
-    let planned: Vec<String> =
-        draft.tasks.iter().flat_map(|task| &task.files).map(|file| locate(file, &project.files)).collect();
-    let will_exist = |file: &str| planned.iter().any(|planned| planned == file) || turn.site.root.join(file).exists();
-    for task in draft.tasks.iter_mut().filter(|task| checks::names_a_missing_script(&task.check, will_exist)) {
-        task.check = test_command.clone().unwrap_or_default();
+    // A weak model's own check can seldom pass, and the repairs that it sets off spoil work that was right.
+    if let Some(command) = &test_command {
+        let is_made_up = |task: &&mut Task| task.check.trim().is_empty() || !description.contains(task.check.trim());
+        draft.tasks.iter_mut().filter(is_made_up).for_each(|task| task.check.clone_from(command));
     }
-    let markdown = render(&draft.title, &description, &tidy(draft.tasks, &project.files));
+    let mut tasks = tidy(draft.tasks, &project.files);
+    // Its title may garble the request, and a single task is the request.
+    if let [only] = &mut tasks[..] {
+        only.title = text::headline(goal.split(". ").next().unwrap_or(goal), LONGEST_TITLE);
+    }
+    let markdown = render(&draft.title, &description, &tasks);
     on_delta(Delta::Text(&markdown));
     Ok(completion(vec![Part::text(markdown)], usage))
 }
@@ -121,8 +126,9 @@ fn tidy(tasks: Vec<Task>, known: &[String]) -> Vec<Task> {
     let mut tidied: Vec<Task> = Vec::new();
     for Task { title, files, check } in tasks {
         let check = check.trim().lines().map(str::trim).collect::<Vec<_>>().join(" && ");
-        if tidied.last().is_none_or(|last| last.check != check) {
-            tidied.push(Task { title, files: Vec::new(), check });
+        match tidied.last_mut().filter(|last| last.check == check) {
+            Some(last) => last.title += &format!("; {title}"),
+            None => tidied.push(Task { title, files: Vec::new(), check }),
         }
         let Some(task) = tidied.last_mut() else { continue };
         for file in files.iter().map(|file| locate(&one_line(file), known)) {

@@ -115,6 +115,7 @@ fn request(assignment: &Assignment) -> String {
     lines.extend(assignment.task.iter().flat_map(|task| [task.title.as_str(), &task.description]));
     lines.extend(options.instructions.as_deref());
     lines.retain(|line| !line.trim().is_empty());
+    lines.dedup_by(|next, before| before.starts_with(*next));
     lines.join("\n")
 }
 

@@ -57,6 +57,7 @@ fn a_model_whose_server_refuses_tools_plans_repairs_and_proves_its_work() {
         (plan["tasks"].as_array().unwrap().len(), &plan["tasks"][0]["files"]),
         (1, &json!(["docs/greeting.txt"]))
     );
+    assert_eq!(plan["tasks"][0]["title"], "Spell helo properly");
 
     project.run(&["plan", "run", plan["id"].as_str().unwrap()]).expect(0);
     assert_eq!(project.read("docs/greeting.txt"), "hello\r\nworld\r\n");
@@ -146,9 +147,7 @@ fn a_pending_plan_is_revised_by_a_request_and_left_alone_by_a_question() {
     assert_eq!(shown(&project)["revision"], 1);
     project.run(&["--continue", "--plan-mode", "Sign it too"]).expect(0);
     assert!(
-        ["Fix the greeting", "Spell it", "Sign it too"]
-            .iter()
-            .all(|words| model.last_request().latest().contains(words))
+        ["Fix the greeting", CHECK, "Sign it too"].iter().all(|words| model.last_request().latest().contains(words))
     );
     assert_eq!((&shown(&project)["revision"], &shown(&project)["tasks"][1]["title"]), (&json!(2), &json!("Sign it")));
 }
@@ -168,23 +167,26 @@ fn a_chat_is_shown_the_files_that_hold_the_questions_words_and_remembers_the_las
 }
 
 #[test]
-fn a_check_that_runs_a_script_that_will_never_exist_gives_way_to_the_projects_tests() {
+fn a_check_that_the_user_did_not_give_makes_way_for_the_projects_tests() {
+    let made_up = "python3 made_up.py";
     for (file, content, expected) in [
-        ("test_sum.py", "assert 1 + 1 == 2", json!("python3 test_sum.py")),
-        ("tests/test_sum.py", "class Sum(unittest.TestCase): pass", json!("python3 -m unittest tests/test_sum.py")),
-        ("sum.test.js", "require('./sum')", json!("node sum.test.js")),
-        ("Makefile", "all:\ntest:\n", json!("make test")),
-        ("package.json", "{}", Value::Null),
+        ("test_sum.py", "assert 1 + 1 == 2", "python3 test_sum.py"),
+        ("tests/test_sum.py", "class Sum(unittest.TestCase): pass", "python3 -m unittest tests/test_sum.py"),
+        ("sum.test.js", "require('./sum')", "node sum.test.js"),
+        ("Makefile", "all:\ntest:\n", "make test"),
+        ("package.json", "{}", made_up),
     ] {
         let tasks = json!([
-            {"title": "Sum", "files": ["sum.js"], "check": "python3 made_up.py"},
-            {"title": "Try", "files": ["new.sh"], "check": "sh ./new.sh"},
+            {"title": "Sum", "files": ["sum.js"], "check": made_up},
+            {"title": "Tell", "files": ["README.md"], "check": made_up},
+            {"title": "Try", "files": ["new.sh"], "check": "sh new.sh"},
         ]);
         let model = Model::scripted([plan_of(&tasks)]);
         let project = project(&model);
-        project.write(file, content).run(&["--plan-mode", "Fix the sum"]).expect(0);
-        let tasks = &shown(&project)["tasks"];
-        assert_eq!((&tasks[0]["check"], &tasks[1]["check"]), (&expected, &json!("sh ./new.sh")), "{file}");
+        project.write(file, content).run(&["--plan-mode", "Fix the sum, so that `sh new.sh` passes"]).expect(0);
+        let id = shown(&project)["id"].as_str().unwrap().to_owned();
+        assert_eq!(project.tasks(&id, "check"), [expected, "sh new.sh"], "{file}");
+        assert_eq!(project.tasks(&id, "title"), ["Sum; Tell", "Try"]);
     }
 }
 
@@ -192,9 +194,13 @@ fn a_check_that_runs_a_script_that_will_never_exist_gives_way_to_the_projects_te
 fn definitions_that_the_task_does_not_name_are_never_lost() {
     let (old, added) = ("def one():\n    return 1\ndef two():\n    return 2\n", "def three():\n    return 3\n");
     let without_two = format!("def one():\n    return 1\n{added}");
+    let calling = "def four():\n    return one() + two() + 1\n";
     for (task, answer, expected, code) in [
         ("Add three", block(added), format!("{old}\n{added}"), 0),
         ("Add three", block(&without_two), old.to_owned(), 1),
+        ("Add three, to delete with", block(&without_two), old.to_owned(), 1),
+        ("Remove the second", block(&without_two), without_two.clone(), 0),
+        ("Add four", block(calling), format!("{old}\n{calling}"), 0),
         ("Rename two to three", block(&without_two), without_two.clone(), 0),
         ("Add three", say(&format!("```\n{old}```\nRun it:\n```\npython3 n.py\n```\n")), old.to_owned(), 1),
     ] {
