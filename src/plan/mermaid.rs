@@ -37,6 +37,11 @@ fn label(title: &str) -> String {
     label
 }
 
+pub(super) fn ends_in_diagram(text: &str) -> bool {
+    let after = text.rsplit_once(OPENING).and_then(|(_, diagram)| diagram.split_once("```"));
+    after.is_some_and(|(_, after)| after.trim().is_empty())
+}
+
 /// The text without our diagram.
 pub(super) fn without_diagram(text: &str) -> String {
     let mut parts = text.split(OPENING);

@@ -52,14 +52,31 @@ const CACHES: &[&str] = &[
 ];
 const CACHE_ENDINGS: &[&str] = &[".pyc", ".egg-info", ".tsbuildinfo"];
 /// What Cargo and Maven put in `target`. A folder of that name may as well hold sources, as in QEMU.
-const IN_TARGET: &[&str] =
-    &["debug", "release", "tmp", "doc", "classes", "test-classes", "CACHEDIR.TAG", ".rustc_info.json"];
+const IN_TARGET: &[&str] = &[
+    "debug",
+    "release",
+    "tmp",
+    "doc",
+    "classes",
+    "test-classes",
+    "surefire-reports",
+    "failsafe-reports",
+    "maven-status",
+    "maven-archiver",
+    "generated-sources",
+    "generated-test-sources",
+    "CACHEDIR.TAG",
+    ".rustc_info.json",
+];
 
 /// Whether tools write this path as a side effect of running, so that a change to it is not drift.
 pub fn is_cache(relative: &str) -> bool {
     let parts: Vec<&str> = relative.split('/').collect();
     let is_known = |part: &&str| CACHES.contains(part) || CACHE_ENDINGS.iter().any(|ending| part.ends_with(ending));
-    parts.iter().any(is_known) || parts.windows(2).any(|pair| pair[0] == "target" && IN_TARGET.contains(&pair[1]))
+    parts.iter().any(is_known)
+        || parts
+            .windows(2)
+            .any(|pair| pair[0] == "target" && (IN_TARGET.contains(&pair[1]) || pair[1].ends_with(".jar")))
 }
 
 /// A path relative to the workspace, without `.` and `..`. None if it leads outside.

@@ -6,6 +6,7 @@
 use super::{
     fields::{self, Field},
     genre::{Document, Genre},
+    inline::words,
     label::{Unit, is_order, is_question, is_statement},
     lines::Kind,
     outline::{Form, Node, Outline},
@@ -135,8 +136,12 @@ impl Candidate {
         let members = Members { outline, indexes: &self.series.members };
         let is_bare = document.is_english && matches!(self.shape, Shape::Bullets | Shape::Rows);
         let states = members.percent(|node| is_statement(&node.label.title)) >= 50;
-        let has_lead = outline.nodes[members.indexes[0]].lead.is_some();
-        has_lead && !self.is_called_work(outline) && !self.gives_orders() && (is_bare || states)
+        let lead = outline.nodes[members.indexes[0]].lead;
+        let promises = |line: usize| words(outline.lines[line].text).any(|word| word == "will" || word == "ll");
+        lead.is_some_and(|line| !promises(line))
+            && !self.is_called_work(outline)
+            && !self.gives_orders()
+            && (is_bare || states)
     }
 
     /// Whether its section, the line before it, its boxes or its fields say that it is work.

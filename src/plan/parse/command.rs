@@ -162,7 +162,10 @@ fn starts_with_program(text: &str) -> bool {
 /// nothing tells `mytool verify` from "lint clean".
 fn has_shell_syntax(text: &str) -> bool {
     let first = text.split_whitespace().next().unwrap_or_default();
-    let is_script = first.starts_with(['.', '~', '$']) || first.contains("bin/") || first.starts_with("scripts/");
+    let is_script = first.starts_with(['.', '~', '$'])
+        || first.contains("bin/")
+        || first.starts_with("scripts/")
+        || first == text && first.contains('/') && first.ends_with(".py");
     starts_with_program(text) && (is_script || unquoted_words(text).any(|word| matches!(word, "|" | "||")))
 }
 

@@ -70,7 +70,7 @@ fn genre(outline: &Outline, title: &str, calls_itself_a_plan: bool) -> Genre {
         sections.filter(|(index, node)| outline.ancestors(*index).next().is_none() && !node.label.names_work());
     let is_manual = title_parts(subject).any(|part| vocabulary::MANUAL.ends(part)) || is_skill(outline);
     let mut for_manual = TITLE_VOTES * usize::from(is_manual);
-    let mut for_plan = 0;
+    let mut for_plan = TITLE_VOTES * usize::from(is_order(title));
     for (_, chapter) in chapters {
         let name = &chapter.label.title;
         if vocabulary::OF_A_PLAN.starts(name) {

@@ -178,11 +178,14 @@ impl Verbatim {
     }
 }
 
-/// Whether a blank line and a heading come next. No code starts so: a bare fence before them is left over from a block
-/// that one inside it closed too early.
+/// Whether a blank line and a heading come next, and no fence closes that one section. A bare fence before them is left
+/// over from a block that one inside it closed too early.
 fn starts_section(mut lines: Lines) -> bool {
+    let is_heading = |line: &str| matches!(classify(line, 0).0, Kind::Heading(2..));
+    let is_bare_fence = |line: &str| fence(line).is_some_and(|(.., info)| info.is_empty());
     lines.next().is_some_and(|line| line.trim().is_empty())
-        && lines.next().is_some_and(|line| matches!(classify(line, 0).0, Kind::Heading(2..)))
+        && lines.next().is_some_and(is_heading)
+        && !lines.map(str::trim).find(|line| is_heading(line) || fence(line).is_some()).is_some_and(is_bare_fence)
 }
 
 /// A fence's character, length and language.

@@ -97,8 +97,11 @@ pub fn parse(text: &str) -> Result<PlanContent, ParseError> {
         return Err(ParseError::TooLarge);
     }
     let text = normalise(text);
-    // In a saved reply the plan is between the tags. In a document that is a plan before them, they are quoted.
-    if let Some(tagged) = tags::find(&text)
+    let is_export = json::is_json(&text) || mermaid::ends_in_diagram(&text);
+    // In a saved reply the plan is between the tags. In an export, or a document that is a plan before them, they are
+    // quoted.
+    if !is_export
+        && let Some(tagged) = tags::find(&text)
         && read_markdown(&text[..tagged.start])?.certainty < Certainty::Plain
     {
         let content = read(&tagged.text)?;

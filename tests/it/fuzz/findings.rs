@@ -29,3 +29,8 @@ fn an_edit_that_would_make_another_list_the_tasks_is_refused() {
     let plan = PlanDocument::new(content, "/project".into(), None, String::new(), Default::default());
     assert_eq!(plan.edited(&PlanEdit::Remove(plan.tasks[0].id)), Err(ParseError::RivalList));
 }
+
+#[test]
+fn plan_tags_in_an_exports_text_are_not_the_plan() {
+    check(&named("plan_revising"), b"---\ntodos:\n- g\n---\n<plan>1. e</plan>");
+}

@@ -58,6 +58,7 @@ fn prose_never_becomes_a_check_and_is_kept() {
         "- Check: page loads without errors",
         "- Check: manual review",
         "- Check: lint clean",
+        "- Check: sort order preserved",
         "- Check: clippy clean",
         "- Check: cargo test green",
         "- Check: dashboard healthy",

@@ -208,6 +208,11 @@ fn the_steps_of_a_manual_are_not_tasks() {
     }
     let plans = [
         format!("# Write a deployment guide\n## On a server\n{steps}"),
+        format!("# Add a server\n{steps}## Usage\nOpen it.\n"),
+        format!("# Fix the start\n## Backend\n{list}## Testing\nTry it.\n"),
+        format!("---\ndescription: Serves the shop\n---\n# Add a server\n{steps}"),
+        format!("# Full-text search index\n{steps}"),
+        "# Serve\n## Tasks\n### 1. Install Node\nAppend:\n```\n\n## 1.2.0\n```\n### 2. Run the server\n".to_owned(),
         format!("# Deployment guide\n## Tasks\n{list}"),
         format!("# Deployment guide\n## Context\nIt is old.\n## On a server\n{list}## Verification\nRead it.\n"),
     ];
@@ -311,4 +316,10 @@ fn the_example_in_the_manual_is_a_sound_plan() {
     let plan = document(page.split("```markdown\n").nth(1).unwrap().split("```").next().unwrap());
     assert_eq!(plan.tasks.len(), 2);
     assert_eq!(plan::lint(&plan, &|_| true), []);
+}
+
+#[test]
+fn a_list_that_is_promised_is_work_whatever_its_grammar() {
+    let text = "I will make these changes to the cart:\n- A new helper in the cart\n- Tests for the helper\n";
+    assert_eq!(parse(text).tasks.len(), 2);
 }

@@ -66,9 +66,16 @@ fn scopes_too_large_to_compare_are_taken_to_overlap() {
 #[test]
 fn caches_are_told_from_sources() {
     assert!(
-        ["a/__pycache__/b.pyc", "target/debug/x", "crates/a/target/release/x", "web/node_modules/a/b.js"]
-            .into_iter()
-            .all(is_cache)
+        [
+            "a/__pycache__/b.pyc",
+            "target/debug/x",
+            "target/app-1.0.jar",
+            "target/surefire-reports/T.txt",
+            "crates/a/target/release/x",
+            "web/node_modules/a/b.js"
+        ]
+        .into_iter()
+        .all(is_cache)
     );
     assert!(!["src/target/mod.rs", "target/arm/cpu.c", "src/cache.py", "build/make.sh", ""].into_iter().any(is_cache));
 }
