@@ -1,5 +1,7 @@
 //! Reads what a server should have parsed and left in the text: `<think>` tags, and calls written out as text.
 
+use std::{iter::Peekable, ops::Range};
+
 use pulldown_cmark::{Event, Parser, Tag};
 use serde_json::{Map, Value};
 
@@ -129,14 +131,20 @@ fn first_unquoted(text: &str, places: impl IntoIterator<Item = usize>) -> Option
     places.peek()?;
     // A tag would start a block of HTML, in which Markdown sees no code.
     let tagless = text.replace('<', "x");
-    let quotes = Parser::new(&tagless).into_offset_iter().filter_map(|(event, range)| {
-        matches!(event, Event::Code(_) | Event::Start(Tag::CodeBlock(_) | Tag::BlockQuote(_))).then_some(range)
+    let code = Parser::new(&tagless).into_offset_iter().filter_map(|(event, range)| {
+        matches!(event, Event::Code(_) | Event::Start(Tag::CodeBlock(_))).then_some(range)
     });
-    let mut quotes = quotes.peekable();
-    places.find(|place| {
-        while quotes.next_if(|quote| quote.end <= *place).is_some() {}
-        quotes.peek().is_none_or(|quote| quote.start > *place)
-    })
+    // Markdown would take the line after a quotation for more of it, which no model means.
+    let lines = text.split_inclusive('\n').scan(0, |end, line| Some((std::mem::replace(end, *end + line.len()), line)));
+    let quotations = lines.filter(|(_, line)| line.trim_start().starts_with('>')).map(|(at, line)| at..at + line.len());
+    let (mut code, mut quotations) = (code.peekable(), quotations.peekable());
+    places.find(|place| !covers(&mut code, *place) && !covers(&mut quotations, *place))
+}
+
+/// The ranges are in order, and those before `place` are used up.
+fn covers(ranges: &mut Peekable<impl Iterator<Item = Range<usize>>>, place: usize) -> bool {
+    while ranges.next_if(|range| range.end <= place).is_some() {}
+    ranges.peek().is_some_and(|range| range.start <= place)
 }
 
 /// The calls that are written in the text, and the text without them. None if there are none.

@@ -159,3 +159,9 @@ async fn a_message_that_repeats_the_deltas_does_not_double_them() {
     let heard = hear("vllm", Answer::ok(events(choices.map(|choice| json!({"choices": [choice]}))))).await;
     assert_eq!((heard.text.as_str(), heard.reply().message.text().as_str()), ("Once", "Once"));
 }
+
+#[tokio::test]
+async fn a_call_on_the_line_after_a_quotation_is_not_part_of_it() {
+    let text = "It says:\n> no such file\n<tool_call>{\"name\": \"read_file\", \"arguments\": {}}</tool_call>";
+    assert_eq!(hear_text(text, 7, "stop").await.calls().len(), 1);
+}
