@@ -65,11 +65,19 @@ pub struct Classification {
     pub folders: Vec<String>,
 }
 
+/// These change refs or files along with the settings that describe them.
+const TIED_TO_SETTINGS: &[&str] =
+    &["git remote rename", "git remote remove", "git remote rm", "git sparse-checkout", "git submodule"];
+
 impl Classification {
-    /// Whether git does all in it that is more than reading.
+    /// Whether git does all in it that is more than reading, and in a way that leaves a whole repository even if its
+    /// settings are then taken back.
     pub fn only_git_acts(&self) -> bool {
+        let is_tied = |it: &Invocation| {
+            TIED_TO_SETTINGS.iter().any(|rule| it.resembles(&rule.split(' ').map(String::from).collect::<Vec<_>>()))
+        };
         let mut acting = self.commands.iter().filter(|it| it.effect != Effect::Reads).peekable();
-        !self.unattributed && acting.peek().is_some() && acting.all(|it| it.program() == "git")
+        !self.unattributed && acting.peek().is_some() && acting.all(|it| it.program() == "git" && !is_tied(it))
     }
 }
 

@@ -90,7 +90,8 @@ impl Survey<'_> {
         let removed = command.removed.iter().flat_map(|named| locator.locate(named, true));
         Ok(loss.or_else(|| {
             let lost = first_unheld(removed, &context.working_directory)?;
-            Some(format!("it removes {}, which no snapshot holds", context.show(&lost)))
+            let way = if lost.is_file() { " (delete_file keeps a copy for undo)" } else { "" };
+            Some(format!("it removes {}, which snapshots may not hold{way}", context.show(&lost)))
         }))
     }
 }

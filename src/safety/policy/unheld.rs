@@ -8,7 +8,10 @@ use std::{
 
 use ignore::gitignore::{Gitignore, GitignoreBuilder, gitconfig_excludes_path};
 
-use crate::config::{MAX_SNAPSHOT_FILE, MAX_SNAPSHOT_IGNORED_FILE, resolve_or_keep};
+use crate::{
+    config::{MAX_SNAPSHOT_FILE, MAX_SNAPSHOT_IGNORED_FILE, resolve_or_keep},
+    safety::sandbox::repository_outside,
+};
 
 /// Bounds the files and folders that are looked at for one command.
 const MAX_VISITED: usize = 50_000;
@@ -69,7 +72,8 @@ impl IgnoreRules {
         let alone = || Self { top: workspace.to_owned(), outer: Gitignore::empty(), folders: HashMap::new() };
         let Some(top) = workspace.ancestors().find(|above| above.join(".git").exists()) else { return alone() };
         let mut outer = GitignoreBuilder::new(top);
-        for file in gitconfig_excludes_path().into_iter().chain([top.join(".git/info/exclude")]) {
+        let git = repository_outside(top).unwrap_or_else(|| top.join(".git"));
+        for file in gitconfig_excludes_path().into_iter().chain([git.join("info/exclude")]) {
             outer.add(file);
         }
         let outer = outer.build().unwrap_or_else(|_| Gitignore::empty());

@@ -55,7 +55,7 @@ const NETWORK_ERRORS: &[&str] = &[
 
 const PROTECTED: &[&str] = &[".git/config", ".git/hooks", PROJECT_FOLDER];
 
-const PROTECTED_ADVICE: &str = "It decides what runs later, outside the sandbox. If git has to change it, give git a \
+const PROTECTED_ADVICE: &str = "It decides what runs later, outside the sandbox. For a checkout or a merge, give git a \
     call of its own while no background job runs; else tell the user what you need.";
 
 /// Sockets that libc tries, and does without, whenever it looks a name up.

@@ -22,6 +22,7 @@ use std::{
 pub use denial::Denial;
 pub(super) use denial::Evidence;
 pub use doctor::{Probe, doctor};
+pub(super) use git::repository_outside;
 pub use guard::SetAside;
 #[cfg(target_os = "linux")]
 use linux as system;

@@ -6,4 +6,4 @@ mod values;
 
 pub use files::{credential_paths, is_credential, is_env_file, is_secret_file};
 pub use masker::{Masker, Revealed};
-pub(super) use values::stand_in;
+pub use values::stand_in;

@@ -9,6 +9,7 @@ use std::sync::Arc;
 
 pub use call::PendingCall;
 pub use gate::Gate;
+use indexmap::IndexMap;
 pub(super) use question::Yes;
 
 use super::{Prepared, Tool, ToolError};
@@ -20,20 +21,17 @@ use crate::{
 #[derive(Clone)]
 pub struct ToolRegistry {
     gate: Arc<Gate>,
-    tools: Vec<Arc<dyn Tool>>,
+    tools: IndexMap<String, Arc<dyn Tool>>,
 }
 
 impl ToolRegistry {
     pub fn new(gate: Arc<Gate>) -> Self {
-        Self { gate, tools: Vec::new() }
+        Self { gate, tools: IndexMap::new() }
     }
 
     /// A tool of the same name is replaced where it stands, so that the order of a request's tools holds.
     pub fn register(&mut self, tool: Arc<dyn Tool>) {
-        match self.tools.iter_mut().find(|known| known.spec().name == tool.spec().name) {
-            Some(known) => *known = tool,
-            None => self.tools.push(tool),
-        }
+        self.tools.insert(tool.spec().name.clone(), tool);
     }
 
     /// What the model is offered, in the order of registration.
@@ -45,7 +43,7 @@ impl ToolRegistry {
     pub fn prepare(&self, call: &ToolCall, context: &ToolExecutionContext) -> PendingCall {
         let mut call = call.clone();
         // The gate and the hooks must see the real tool behind one that passes calls on.
-        let behind = self.find(&call.name).filter(|_| !self.gate.policy.denies_tool(&call.name));
+        let behind = self.tools.get(&call.name).filter(|_| !self.gate.policy.denies_tool(&call.name));
         if let Some((name, arguments)) = behind.and_then(|tool| tool.stands_for(&call.arguments)) {
             (call.name, call.arguments) = (name, arguments);
         }
@@ -58,7 +56,7 @@ impl ToolRegistry {
         if let Some(problem) = &call.broken {
             return Err(ToolError::Failed(format!("This call did not run: {problem}")));
         }
-        let Some(tool) = self.find(name) else {
+        let Some(tool) = self.tools.get(name) else {
             let known = self.offered(mode).map(|spec| spec.name.as_str()).collect::<Vec<_>>().join(", ");
             return Err(ToolError::Failed(format!("There is no tool named `{name}`. The tools are: {known}.")));
         };
@@ -74,12 +72,8 @@ impl ToolRegistry {
         })
     }
 
-    fn find(&self, name: &str) -> Option<&Arc<dyn Tool>> {
-        self.tools.iter().find(|tool| tool.spec().name == name)
-    }
-
     fn offered(&self, mode: AppMode) -> impl Iterator<Item = &ToolSpec> {
-        let specs = self.tools.iter().filter(move |tool| tool.offered(mode)).map(|tool| tool.spec());
+        let specs = self.tools.values().filter(move |tool| tool.offered(mode)).map(|tool| tool.spec());
         specs.filter(|spec| !self.gate.policy.denies_tool(&spec.name))
     }
 }

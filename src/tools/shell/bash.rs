@@ -39,7 +39,7 @@ impl Bash {
                 "command": { "type": "string" },
                 "timeout": { "type": "integer", "description": "Seconds" },
                 "background": { "type": "boolean", "description": "Keep it running as a job" },
-                "scratch": { "type": "boolean", "description": "Run in a throw-away copy, offline; works in Plan mode" },
+                "scratch": { "type": "boolean", "description": "Run in a full throw-away copy, offline; works in Plan mode" },
                 "intent": { "type": "string", "description": "Why, in a few words" },
             },
             "required": ["command"],

@@ -133,6 +133,10 @@ impl Shell {
             launch = launch.for_git();
         }
         let mut ran = self.watch(self.start(launch)?, script, call).await?;
+        if matches!(confinement, Confinement::ReadOnly(_)) {
+            let note = |name| format!("In a read-only command, ${name} holds a mask and not its value.");
+            ran.notes.extend(script.secret_variables().map(note));
+        }
         let mut set_aside = std::mem::take(&mut ran.set_aside);
         set_aside.extend(self.jobs.take_set_aside());
         ran.notes.extend(consent::review(&set_aside, call).await);

@@ -18,6 +18,7 @@ use crate::{
         classifier::classify,
         launcher::{Child, Launch},
         sandbox::{Denial, SetAside},
+        secrets,
     },
     tools::{Call, Output, ToolError},
 };
@@ -53,6 +54,15 @@ impl Script {
 
     pub fn only_git_acts(&self) -> bool {
         self.runner.is_none() && self.source.contains("git") && classify(&self.source).only_git_acts()
+    }
+
+    /// The names of those that it uses.
+    pub fn secret_variables(&self) -> impl Iterator<Item = String> {
+        std::env::vars_os().filter_map(|(name, value)| {
+            let name = name.into_string().ok()?;
+            let is_used = self.source.contains(&format!("${name}")) || self.source.contains(&format!("${{{name}"));
+            (is_used && secrets::stand_in(&name, &value.to_string_lossy()).is_some()).then_some(name)
+        })
     }
 
     pub fn launch(&self, context: &ToolExecutionContext) -> Launch {

@@ -233,8 +233,7 @@ impl Snapshots {
     /// Whether a snapshot of the whole tree holds this file: it is not in an ignored folder, or git tracks it.
     pub fn watches(&self, file: &Path) -> bool {
         let key = self.key(file);
-        let is_hidden = |folder| self.open().and_then(|store| self.rules_name(&store, folder, true)).unwrap_or(false);
-        !key.parent().is_some_and(is_hidden) || self.tracks(&key)
+        !key.parent().is_some_and(|folder| self.hides(folder)) || self.tracks(&key)
     }
 
     fn ignores(&self, store: &Store, key: &Path, is_folder: bool) -> Result<bool, SnapshotError> {
@@ -247,9 +246,15 @@ impl Snapshots {
             && Outer::read(store, &self.workspace).and_then(judge).map_err(|error| self.store_error(error))?)
     }
 
+    /// As in a scan, a repository in an ignored folder has no say.
     fn tracks(&self, key: &Path) -> bool {
-        let path = self.workspace.join(key);
-        Index::around(&self.workspace, &path).tracks(&path)
+        let is_entered = |folder: &&Path| self.workspace.join(folder).join(".git").exists() && !self.hides(folder);
+        let top = today::parents(key).find(is_entered).map_or(self.workspace.clone(), |top| self.workspace.join(top));
+        Index::of(&top).tracks(&self.workspace.join(key))
+    }
+
+    fn hides(&self, folder: &Path) -> bool {
+        self.open().and_then(|store| self.rules_name(&store, folder, true)).unwrap_or(false)
     }
 
     fn is_copy(&self) -> bool {

@@ -122,6 +122,13 @@ fn the_environments_secrets_are_masked_and_a_providers_key_is_not_even_inherited
 }
 
 #[test]
+fn a_read_only_command_is_told_that_it_got_a_mask() {
+    let search = bash("grep -rlF \"$GITHUB_TOKEN\" .");
+    let results = unattended_with(&mut Project::new(), &["--plan-mode"], &[("GITHUB_TOKEN", TOKEN)], [search]);
+    assert_says(&results[0], "$GITHUB_TOKEN holds a mask");
+}
+
+#[test]
 fn a_secret_that_is_added_during_the_session_is_masked_at_once() {
     let mut chat = Chat::new(Project::new());
     chat.unasked(bash("echo hello"));

@@ -80,6 +80,15 @@ fn removing_what_no_snapshot_holds_asks_however_it_is_ignored() {
 }
 
 #[test]
+fn a_linked_work_tree_has_its_repositorys_excludes() {
+    let mut project = project();
+    project.write(".git/info/exclude", "drafts/\n").git(&["worktree", "add", "-q", "../linked"]);
+    project.root = project.root.with_file_name("linked");
+    project.write("drafts/idea.txt", "");
+    assert_outcomes(&unattended(&mut project, BUILD, [bash("rm -r drafts")]), &[ASKS]);
+}
+
+#[test]
 fn a_pattern_too_complex_to_compile_is_only_a_name() {
     let command = format!("rm -f {}", "*?".repeat(120_000));
     assert_outcomes(&unattended(&mut project(), PLAN, [bash(&command)]), &[REFUSED]);

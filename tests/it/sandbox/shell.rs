@@ -280,6 +280,15 @@ async fn git_checkout_sets_what_a_branch_tracks_and_asks_about_the_projects_sett
 }
 
 #[tokio::test]
+async fn git_is_not_left_with_half_of_a_change_to_a_remote() {
+    let session = session_with_a_remote_branch();
+    if planwright::safety::sandbox::can_mount() {
+        session.bash("git remote rename origin upstream").await;
+        assert!(session.bash("git branch -r").await.content.contains("origin/topic"));
+    }
+}
+
+#[tokio::test]
 async fn git_alone_still_cannot_keep_a_setting_that_runs_a_program() {
     let session = session_with_a_remote_branch();
     let config = session.site.read("project/.git/config");
