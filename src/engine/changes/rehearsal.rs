@@ -10,7 +10,7 @@ use crate::{
         session::Session,
         turn::Turn,
     },
-    plan::{PlanDocument, TaskStatus},
+    plan::{PlanDocument, PlanStatus, TaskStatus},
     protocol::{PlanRef, TaskId},
     store::{Owner, Place, Progress, StepKind},
     workspace::Direction,
@@ -23,6 +23,12 @@ pub async fn merge_rehearsal(turn: &Turn, plan: &PlanRef) -> Result<PlanDocument
     plans::take_mirror_edit(session, &mut plan)?;
     if progress.revision != plan.revision {
         return Err(EngineError::Failed("the plan was revised since it was rehearsed; rehearse it again".into()));
+    }
+    if plan.status != PlanStatus::Approved {
+        let status = plan.status.to_string().to_lowercase();
+        return Err(EngineError::Failed(format!(
+            "the plan is {status}, so its rehearsal is not applied; run it again"
+        )));
     }
     progress.tasks.retain(|task| {
         task.status == TaskStatus::Completed && plan.task(task.id).is_some_and(|now| !now.status.is_done())

@@ -213,7 +213,10 @@ pub(super) async fn announce(turn: &Turn, report: UndoReport, done: &str) -> Res
         return Err(EngineError::Failed(format!("nothing was {done}: later changes conflict with it in {conflicts}")));
     }
     if !files.is_empty() && turn.session.state().saved {
-        let note = Part::note(format!("The user has {done} changes to: {}", text::some_of(&files)));
+        let note = Part::note(format!(
+            "At the user's word, earlier work was {done}, which changed: {}",
+            text::some_of(&files)
+        ));
         turn.session.conversation.lock().await.push(turn, Message::user(vec![note]))?;
     }
     Ok(())

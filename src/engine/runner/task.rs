@@ -54,6 +54,9 @@ async fn attempts(turn: &Turn, assignment: &Assignment, conversation: &mut Conve
     if assignment.record(|run| run.attempts > 0) {
         brief += " It was begun before, so look at how the files stand first.";
     }
+    if let Some(output) = assignment.record(|run| Some(run.check_output.clone()).filter(|output| !output.is_empty())) {
+        brief += &format!("\n\nIts check last printed:\n{output}");
+    }
     let mut parts = vec![Part::Note { text: brief, label: Some(format!("Task {}: {}", task.order, task.title)) }];
     parts.extend(reverted);
     let mut repairs = 0;

@@ -72,6 +72,8 @@ pub fn commit(model: &mut Model, _: &str) {
 }
 
 pub fn apply(model: &mut Model, _: &str) {
+    // What is left after this is to be done in the files themselves.
+    model.pane.options.rehearse = false;
     model.send(Command::ApplyRehearsal(PlanRef::Current));
 }
 

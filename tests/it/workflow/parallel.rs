@@ -203,6 +203,11 @@ fn a_rehearsal_that_merges_cleanly_but_no_longer_passes_is_not_completed() {
     project.run(&["plan", "apply", &id]).expect(1).says("Applied, but not completed");
     assert_eq!((project.tasks(&id, "status"), model.requests().len()), (vec!["Failed".into()], asked));
     assert_eq!(project.plan(&id)["status"], "Approved");
+    project.run(&["plan", "run", &id]).expect(1);
+    assert!(model.requests()[asked].latest().contains("Its check last printed"));
     project.run(&["plan", "undo", &id]).expect(0);
+    project.run(&["plan", "run", &id, "--rehearse"]).expect(1);
+    project.run(&["plan", "cancel", &id]).expect(0);
+    project.run(&["plan", "apply", &id]).expect(1).says("cancelled");
     assert!(!project.has("main"));
 }

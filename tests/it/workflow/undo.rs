@@ -100,7 +100,7 @@ fn a_chat_turn_is_previewed_undone_and_redone() {
     undone(&mut engine, Command::Undo { scope: Scope::LastTurn, preview: false });
     assert!(project.has("first") && !project.has("second"));
     engine.submit("three").finished();
-    assert!(model.last_request().latest().contains("has undone changes to: first, second"));
+    assert!(model.last_request().latest().contains("was undone, which changed: first, second"));
     undone(&mut engine, Command::Redo { scope: Scope::LastTurn });
     assert!(!project.has("first") && project.has("second"));
 }
@@ -114,4 +114,17 @@ fn a_declared_file_in_an_ignored_folder_is_undone() {
     project.run(&["plan", "run", &id]).expect(0);
     project.run(&["plan", "undo", &id]).expect(0);
     assert_eq!((project.read("out/app").as_str(), project.has("notes")), ("old\n", false));
+}
+
+#[test]
+fn so_is_one_that_a_clone_in_that_folder_tracks() {
+    let model = worker(|_| bash("echo theirs > deps/lib/x.c"));
+    let project = Project::with(&model);
+    project.write(".gitignore", "deps/\n").commit_all().write("deps/lib/x.c", "mine\n");
+    project.git(&["init", "-q", "deps/lib"]);
+    project.git(&["-C", "deps/lib", "add", "x.c"]);
+    let id = project.import(&plan(&["Patch it ;; Files: `deps/lib/x.c`"]));
+    project.run(&["plan", "run", &id]).expect(0);
+    project.run(&["plan", "undo", &id]).expect(0);
+    assert_eq!(project.read("deps/lib/x.c"), "mine\n");
 }
