@@ -92,7 +92,14 @@ impl PlanDocument {
         }
         let markdown = rewrite::with_tasks(&parse::read_markdown(&self.markdown)?, &tasks);
         let content = read_known(&markdown, &tasks)?;
-        if content.tasks.len() == tasks.len() { Ok(content) } else { Err(ParseError::RivalList) }
+        // The text around the tasks could make them read otherwise, and then something else would run.
+        let is_as_meant = |(read, meant): (&PlanTask, &PlanTask)| {
+            let is_new_check = matches!(edit, PlanEdit::SetCheck(..)) && meant.id == *id;
+            (&read.files, read.network, read.timeout) == (&meant.files, meant.network, meant.timeout)
+                && if is_new_check { read.check.is_some() == meant.check.is_some() } else { read.check == meant.check }
+        };
+        let holds = content.tasks.len() == tasks.len() && content.tasks.iter().zip(&tasks).all(is_as_meant);
+        if holds { Ok(content) } else { Err(ParseError::RivalList) }
     }
 
     fn adopt(&mut self, content: PlanContent) {

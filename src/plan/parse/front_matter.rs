@@ -5,7 +5,7 @@
 use std::ops::Range;
 
 use super::{
-    fields::{Field, Read},
+    fields::{Field, Read, field_named},
     label::{self, Label},
     lines::{Kind, Line},
     references::Reference,
@@ -96,7 +96,9 @@ fn todo(lines: &[Line], range: Range<usize>, indent: usize) -> Option<Draft> {
                 draft.fields.dependencies.values = ids.map(|id| Reference::Name(scalar(id))).collect();
                 draft.fields.dependencies.read = Read::Wholly;
             }
-            "files" => drop(draft.fields.read_value(Field::Files, &value.replace("- ", ", "))),
+            key if field_named(key) == Some(Field::Files) => {
+                drop(draft.fields.read_value(Field::Files, &value.replace("- ", ", ")))
+            }
             key => draft.description.push_str(&format!("{key}: {value}\n")),
         }
     }

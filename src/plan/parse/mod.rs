@@ -64,7 +64,9 @@ pub enum ParseError {
     Json(String),
     #[error("the plan no longer has that task; it was revised in the meantime")]
     NoSuchTask,
-    #[error("after that change, another list in the plan would be read as its tasks; edit the plan's text instead")]
+    #[error(
+        "after that change, other text in the plan would be read as part of its tasks; edit the plan's text instead"
+    )]
     RivalList,
 }
 

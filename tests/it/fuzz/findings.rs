@@ -34,3 +34,13 @@ fn an_edit_that_would_make_another_list_the_tasks_is_refused() {
 fn plan_tags_in_an_exports_text_are_not_the_plan() {
     check(&named("plan_revising"), b"---\ntodos:\n- g\n---\n<plan>1. e</plan>");
 }
+
+#[test]
+fn an_edit_after_which_a_task_would_have_other_terms_is_refused() {
+    check(&named("plan_revising"), "计划在\n- [)\n\n## \n- Check: `<`\n".as_bytes());
+}
+
+#[test]
+fn a_todos_files_are_read_under_any_of_their_names() {
+    check(&named("plan_revising"), b"---\ntodos:\n- d\n File:b\n content:t\n---");
+}
