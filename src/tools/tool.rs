@@ -121,8 +121,8 @@ pub fn parse_arguments<T: DeserializeOwned>(arguments: &Value) -> Result<T, Tool
 pub enum Intent {
     /// This file or folder, and nothing else.
     Path(PathBuf),
-    /// Anything: a command that can write.
-    Anything,
+    /// Anything: a command that can write. These are the files that its words show it overwriting.
+    Anything(Vec<PathBuf>),
 }
 
 /// The turn, as the gate and the tools see it.

@@ -5,7 +5,6 @@ use std::{
     io::{self, Cursor, ErrorKind, Read, Seek, SeekFrom},
     os::unix::fs::{MetadataExt, OpenOptionsExt, PermissionsExt, fchown},
     path::{Path, PathBuf},
-    time::{Duration, UNIX_EPOCH},
 };
 
 use rustix::{
@@ -14,7 +13,7 @@ use rustix::{
     process::{Pid, test_kill_process},
 };
 
-use super::attributes::Attributes;
+use super::{attributes::Attributes, outdate_bytecode};
 use crate::config::resolve;
 
 const TEMPORARY_PREFIX: &str = ".planwright-";
@@ -118,28 +117,15 @@ pub(super) fn replace(
         }
         let passed = open_regular(path).and_then(|(old, _)| Attributes::of(&old)?.pass_to(file));
         passed.map_err(|error| io::Error::new(ErrorKind::Unsupported, error))?;
-        outdate_bytecode(path, file, old)?;
         // Without this, a power cut can leave the name on a file whose bytes never reached the disk.
         rustix::fs::fsync(&*file)?;
     }
     if let Some(mode) = mode {
         file.set_permissions(Permissions::from_mode(mode & 0o7777))?;
     }
-    temporary.persist(path).map(drop).map_err(|failure| failure.error)
-}
-
-/// Python trusts its bytecode while the source keeps its size and the whole second of its time, so a check right
-/// after a quick edit would run the old code. Such a source is dated to the next second.
-fn outdate_bytecode(path: &Path, new: &File, old: &Metadata) -> io::Result<()> {
-    if path.extension().is_none_or(|ending| ending != "py") || !path.with_file_name("__pycache__").is_dir() {
-        return Ok(());
-    }
-    // Each quick edit moves the time on by a second. One that is further ahead than this has another cause.
-    const MAX_SECONDS_AHEAD: u64 = 10;
-    match u64::try_from(old.mtime() - new.metadata()?.mtime()) {
-        Ok(..MAX_SECONDS_AHEAD) => new.set_modified(UNIX_EPOCH + Duration::from_secs(old.mtime().unsigned_abs() + 1)),
-        _ => Ok(()),
-    }
+    temporary.persist(path).map_err(|failure| failure.error)?;
+    outdate_bytecode(path);
+    Ok(())
 }
 
 /// Puts a symbolic link in the place of whatever file or link is there.

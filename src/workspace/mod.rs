@@ -1,6 +1,7 @@
 //! The user's files: byte-safe edits, snapshots, undo and copies.
 
 mod attributes;
+mod bytecode;
 mod copies;
 mod disk;
 mod git;
@@ -10,6 +11,7 @@ mod stamp;
 mod text;
 mod walk;
 
+pub use bytecode::outdate_bytecode;
 pub use copies::{Copies, CopyError, WorkCopy};
 pub use disk::{hash_file, open_regular, resolve_folders, write_atomically};
 pub use snapshots::{ChangeSet, Direction, Entry, FileChange, Limits, Merge, Pending, SnapshotError, Snapshots};

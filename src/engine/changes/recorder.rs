@@ -1,7 +1,8 @@
 //! Takes a snapshot on both sides of each call that can write, and stores the difference as that call's step.
 
 use std::{
-    path::PathBuf,
+    collections::{BTreeMap, BTreeSet},
+    path::{Path, PathBuf},
     sync::atomic::{AtomicBool, Ordering},
 };
 
@@ -9,6 +10,7 @@ use parking_lot::Mutex;
 use tokio::sync::OwnedMutexGuard;
 
 use crate::{
+    config::{MAX_SNAPSHOT_FILE, MAX_SNAPSHOT_IGNORED_FILE},
     engine::{
         error::{EngineError, Result},
         plans::stale,
@@ -18,8 +20,11 @@ use crate::{
     protocol::{AppMode, Choice, PlanId, Question, QuestionKind},
     store::{Place, StepKind},
     tools::Intent,
-    workspace::{ChangeSet, FileChange, Pending, SnapshotError, Snapshots},
+    workspace::{ChangeSet, FileChange, Pending, SnapshotError, Snapshots, outdate_bytecode},
 };
+
+/// How many of the ignored files that a command names are kept.
+const MOST_WRITTEN: usize = 200;
 
 #[derive(Default)]
 pub struct Recorder {
@@ -36,16 +41,15 @@ impl Recorder {
         self.settle(turn).await?;
         let hold = turn.unless_interrupted(turn.site.writing.clone().lock_owned()).await?;
         turn.site.forget_check();
-        let only = if let Intent::Path(path) = intent { Some(path) } else { None };
-        let optional = only.is_none() && turn.assignment.is_none();
-        let declared = if only.is_none() { named_files(turn) } else { Vec::new() };
-        // A snapshot of the tree leaves out ignored folders, so what the task declares in one is watched by name.
-        let take = move |snapshots: &Snapshots| {
-            let hidden = declared.iter().filter(|file| !snapshots.watches(file));
-            std::iter::once(only.as_ref())
-                .chain(hidden.map(Some))
-                .map(|path| snapshots.begin(path.map(PathBuf::as_path)))
-                .collect()
+        let optional = matches!(intent, Intent::Anything(_)) && turn.assignment.is_none();
+        let (root, declared) = (turn.site.root.clone(), named_files(turn));
+        let take = move |snapshots: &Snapshots| match intent {
+            Intent::Path(path) => Ok(vec![snapshots.begin(Some(&path))?]),
+            Intent::Anything(written) => {
+                let by_name = unheld(snapshots, &root, declared, written);
+                let paths = std::iter::once(None).chain(by_name.iter().map(|file| Some(file.as_path())));
+                paths.map(|path| snapshots.begin(path)).collect()
+            }
         };
         let pending = match turn.unless_interrupted(turn.site.with(take)).await? {
             Ok(pending) => pending,
@@ -97,12 +101,18 @@ impl Recorder {
 
     async fn record(&self, turn: &Turn, pending: Vec<Pending>, between_calls: bool) -> Result<()> {
         // Recovery needs the first snapshot until the step is stored.
-        let compare = |snapshots: &Snapshots| {
-            let mut changes = ChangeSet::default();
+        let root = turn.site.root.clone();
+        let compare = move |snapshots: &Snapshots| {
+            // What is known of a file by name replaces what the snapshot of the tree saw of it.
+            let mut files = BTreeMap::new();
             for each in &pending {
-                changes.files.append(&mut snapshots.changes(each)?.files);
+                files.extend(snapshots.changes(each)?.files.into_iter().map(|change| (change.path.clone(), change)));
             }
-            Ok((changes, pending))
+            files
+                .values()
+                .filter(|change| change.before.is_some())
+                .for_each(|change| outdate_bytecode(&root.join(&change.path)));
+            Ok((ChangeSet { files: files.into_values().collect() }, pending))
         };
         let (changes, _pending) = turn.site.with(compare).await?;
         let (project, plan) = (&turn.session.project, plan_in_workspace(turn));
@@ -137,6 +147,20 @@ impl Recorder {
             Ok(())
         })?)
     }
+}
+
+/// A snapshot of the tree leaves out ignored folders and large ignored files. These are those of them that the task
+/// declares or that the command visibly overwrites, which are watched by name.
+fn unheld(snapshots: &Snapshots, root: &Path, declared: Vec<PathBuf>, written: Vec<PathBuf>) -> BTreeSet<PathBuf> {
+    let is_left_out = |file: &PathBuf| {
+        let length = file.metadata().ok().filter(|metadata| metadata.is_file()).map(|metadata| metadata.len());
+        length.is_some_and(|length| {
+            let is_large = || length > MAX_SNAPSHOT_IGNORED_FILE && snapshots.is_ignored(file);
+            file.starts_with(root) && length <= MAX_SNAPSHOT_FILE && (!snapshots.watches(file) || is_large())
+        })
+    };
+    let written = written.into_iter().filter(is_left_out).take(MOST_WRITTEN);
+    declared.into_iter().filter(|file| !snapshots.watches(file)).chain(written).collect()
 }
 
 /// The files that the task in hand names outright, in folders that exist.

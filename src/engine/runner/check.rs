@@ -65,7 +65,7 @@ async fn run(turn: &Turn, assignment: &Assignment, command: &str, phase: CheckPh
     turn.site.forget_check();
     let can_write = classifier::classify(command).verdict != classifier::Verdict::ReadOnly;
     if can_write {
-        turn.recorder.begin(turn, Intent::Anything).await?;
+        turn.recorder.begin(turn, Intent::Anything(Vec::new())).await?;
     }
     let context = turn.context();
     let call = Call {

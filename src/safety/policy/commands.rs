@@ -1,7 +1,9 @@
 //! Puts a shell command in its row of the table, and matches it against the rules for commands.
 
+use std::path::PathBuf;
+
 use super::{
-    Allowance, Refusal, Row,
+    Allowance, Policy, Refusal, Request, Row,
     named::Locator,
     places::Place,
     survey::{Concern, Survey},
@@ -11,10 +13,19 @@ use super::{
 use crate::{
     config::resolve_or_keep,
     safety::{
-        Access,
+        Access, ToolExecutionContext,
         classifier::{self, Effect, Invocation, Reach, Verdict},
     },
 };
+
+impl Policy {
+    /// The paths that a command visibly writes or removes, with their links resolved.
+    pub fn files_written(&self, request: &Request, context: &ToolExecutionContext) -> Vec<PathBuf> {
+        let locator = Locator::new(self.places.home(), context, &request.command.folders);
+        let located = request.command.written.iter().flat_map(|named| locator.locate(named, true));
+        located.map(|path| resolve_or_keep(&path)).collect()
+    }
+}
 
 impl Survey<'_> {
     pub(super) fn command(&self) -> Result<Concern, Refusal> {
@@ -76,9 +87,7 @@ impl Survey<'_> {
         let (command, context, places) = (&self.request.command, self.context, &self.policy.places);
         let locator = Locator::new(places.home(), context, &command.folders);
         let mut loss = None;
-        for path in
-            command.written.iter().flat_map(|named| locator.locate(named, true)).map(|path| resolve_or_keep(&path))
-        {
+        for path in self.policy.files_written(self.request, context) {
             let shown = context.show(&path);
             if self.matches(&path, |target| self.policy.deny.has_edit(target)) {
                 return Err(wording::denied(&format!("editing {shown}")));

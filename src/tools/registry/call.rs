@@ -1,5 +1,6 @@
 //! Takes one call through the gate, the hooks and the snapshots, runs it, and makes its result.
 
+use std::path::PathBuf;
 use std::sync::Arc;
 
 use serde_json::{Value, json};
@@ -167,7 +168,7 @@ impl Run<'_> {
             {
                 return Err(refused("hook", format!("A hook of the user's denied this call: {reason}")));
             }
-            let intent = intent(request, &permit.confinement);
+            let intent = intent(request, &permit.confinement, || self.gate.policy.files_written(request, &context));
             let is_watched = intent.is_some();
             if let Some(intent) = intent {
                 host.before_change(intent).await?;
@@ -243,11 +244,13 @@ impl Run<'_> {
 }
 
 /// What the call can change, if anything.
-fn intent(request: &Request, confinement: &Confinement) -> Option<Intent> {
+fn intent(request: &Request, confinement: &Confinement, written: impl FnOnce() -> Vec<PathBuf>) -> Option<Intent> {
     let can_write = !request.is_read_only() && !matches!(confinement, Confinement::ReadOnly(_));
     match &request.access {
         Access::Edit(path) => Some(Intent::Path(path.clone())),
-        Access::Shell { .. } | Access::Code { .. } | Access::Mcp { .. } if can_write => Some(Intent::Anything),
+        Access::Shell { .. } | Access::Code { .. } | Access::Mcp { .. } if can_write => {
+            Some(Intent::Anything(written()))
+        }
         _ => None,
     }
 }

@@ -106,7 +106,7 @@ impl Shell {
             // No snapshot is taken around a command that the gate made read-only.
             let unwatched = matches!(call.confinement, Confinement::ReadOnly(_));
             if unwatched {
-                call.host.before_change(Intent::Anything).await?;
+                call.host.before_change(Intent::Anything(Vec::new())).await?;
             }
             let again = match call.host.context().app_mode {
                 AppMode::Chat => self.once(script, &confinement, call).await,

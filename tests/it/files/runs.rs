@@ -109,7 +109,7 @@ fn undo_is_exact_outside_git_in_a_nested_repository_and_with_autocrlf() {
 fn a_tracked_file_in_an_ignored_folder_drifts_and_undo_names_the_untracked_ones() {
     let files = "git init -q; echo out > .gitignore; mkdir out; echo 1 | tee out/declared out/kept out/loose
         git add -f .gitignore out/declared out/kept; git commit -qm start";
-    let command = bash("echo 22 | tee out/declared out/kept out/loose");
+    let command = bash("echo 22 | tee out/declared out/kept; echo out/loose | xargs sed -i s/1/22/");
     let (project, _model) = project(files, [command, say("Done."), say("Done.")]);
     let id = project.import("# Build\n\n## Tasks\n\n### 1. Build\n- Files: `out/declared`\n");
     project.run(&["plan", "run", &id, "--on-drift", "revert"]).expect(0).says("Reverted out/kept.");

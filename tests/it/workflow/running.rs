@@ -271,3 +271,13 @@ fn half_a_revision_does_not_replace_a_plan_that_has_run() {
     project.run(&["plan", "revise", &id]).expect(1).says("cut off");
     assert_eq!(project.tasks(&id, "status"), ["Completed", "Pending"]);
 }
+
+#[test]
+fn old_bytecode_does_not_pass_a_check_for_a_file_that_a_command_broke() {
+    // Both versions get one time, as they would within one second.
+    let dated = "touch -d @4000000000 m.py";
+    let model = worker(move |task| bash(&format!("echo 'n = {task}' > m.py; {dated}")));
+    let project = Project::with(&model);
+    let id = project.import(&plan(&["One ;; Check: `python3 -c 'import m; assert m.n == 1'`", "Two"]));
+    project.run(&["plan", "run", &id]).expect(1).says("final checks fail");
+}

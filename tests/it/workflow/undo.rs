@@ -128,3 +128,19 @@ fn so_is_one_that_a_clone_in_that_folder_tracks() {
     project.run(&["plan", "undo", &id]).expect(0);
     assert_eq!(project.read("deps/lib/x.c"), "mine\n");
 }
+
+#[test]
+fn so_is_an_ignored_file_that_a_command_visibly_overwrites() {
+    let model = worker(|_| bash("echo lost > data/a.csv; sed -i s/mine/lost/ data/*.tsv; echo lost > big.db"));
+    let project = Project::with(&model);
+    let large = "mine\n".repeat(400_000);
+    project.write(".gitignore", "data/\n*.db\n").commit_all();
+    project.write("data/a.csv", "mine\n").write("data/b.tsv", "mine\n").write("big.db", &large);
+    let id = project.import(&plan(&["Convert"]));
+    project.run(&["plan", "run", &id]).expect(0);
+    assert_eq!(project.read("data/b.tsv"), "lost\n");
+    assert!(!project.run(&["plan", "undo", &id]).expect(0).stdout.contains("Cannot"));
+    assert!(
+        ["data/a.csv", "data/b.tsv"].map(|file| project.read(file)) == ["mine\n"; 2] && project.read("big.db") == large
+    );
+}
