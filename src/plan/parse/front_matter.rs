@@ -97,7 +97,7 @@ fn todo(lines: &[Line], range: Range<usize>, indent: usize) -> Option<Draft> {
                 draft.fields.dependencies.read = Read::Wholly;
             }
             key if field_named(key) == Some(Field::Files) => {
-                drop(draft.fields.read_value(Field::Files, &value.replace("- ", ", ")))
+                draft.fields.read_value(Field::Files, &value.replace("- ", ", "));
             }
             key => draft.description.push_str(&format!("{key}: {value}\n")),
         }
