@@ -94,12 +94,19 @@ impl PlanDocument {
         let content = read_known(&markdown, &tasks)?;
         // The text around the tasks could make them read otherwise, and then something else would run.
         let is_as_meant = |(read, meant): (&PlanTask, &PlanTask)| {
-            let is_new_check = matches!(edit, PlanEdit::SetCheck(..)) && meant.id == *id;
-            (&read.files, read.network, read.timeout) == (&meant.files, meant.network, meant.timeout)
-                && if is_new_check { read.check.is_some() == meant.check.is_some() } else { read.check == meant.check }
+            // A check that was just typed may lose its prompt sign.
+            let same_check = match (&read.check, &meant.check) {
+                (Some(read), Some(meant)) => meant.trim().ends_with(read.trim()),
+                (read, meant) => read == meant,
+            };
+            same_check && (&read.files, read.network, read.timeout) == (&meant.files, meant.network, meant.timeout)
         };
         let holds = content.tasks.len() == tasks.len() && content.tasks.iter().zip(&tasks).all(is_as_meant);
-        if holds { Ok(content) } else { Err(ParseError::RivalList) }
+        if holds && (tasks.is_empty() || content.validation == self.validation) {
+            Ok(content)
+        } else {
+            Err(ParseError::RivalList)
+        }
     }
 
     fn adopt(&mut self, content: PlanContent) {

@@ -41,6 +41,11 @@ fn an_edit_after_which_a_task_would_have_other_terms_is_refused() {
 }
 
 #[test]
+fn so_is_one_whose_new_check_would_be_joined_with_a_stray_one() {
+    check(&named("plan_revising"), "\ndri bat itsith a te跦定**目*`src/`, `tests/` 于仓库根罕**ot 项目*`src/ModulodCot/`\n- 下餺的路径假定为 Godot 项目 - 根据an 翛行蕴\n\nPhase 3.1: 设\n- [x]01 塹结构）照实爒在 /Mladot.e.t/ 中 化 齮\n- [x] T00 (\n\n## \n- Check: `>`\n".as_bytes());
+}
+
+#[test]
 fn a_todos_files_are_read_under_any_of_their_names() {
     check(&named("plan_revising"), b"---\ntodos:\n- d\n File:b\n content:t\n---");
 }
