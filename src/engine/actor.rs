@@ -3,7 +3,10 @@
 use std::{collections::VecDeque, sync::Arc};
 
 use tokio::{
-    sync::mpsc::{UnboundedReceiver, UnboundedSender},
+    sync::{
+        Notify,
+        mpsc::{UnboundedReceiver, UnboundedSender},
+    },
     task::{JoinHandle, JoinSet},
 };
 use tokio_util::sync::CancellationToken;
@@ -66,6 +69,7 @@ pub async fn serve(
     options: Options,
     mut inbox: UnboundedReceiver<Command>,
     outbox: UnboundedSender<Event>,
+    work_ended: Arc<Notify>,
 ) -> Result<()> {
     let project = Arc::new(Project::open(options, outbox)?);
     let setup = Setup::new(&project, Setup::read_config(&project)?);
@@ -89,6 +93,7 @@ pub async fn serve(
             },
             Some(ended) = async { Some((&mut actor.work.as_mut()?.task).await) } => {
                 actor.finish(ended.map_err(Into::into).flatten());
+                work_ended.notify_one();
             }
             Some(_) = actor.errands.join_next() => {}
         }

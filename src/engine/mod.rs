@@ -22,9 +22,9 @@ mod tools;
 mod transcript;
 mod turn;
 
-use std::path::PathBuf;
+use std::{path::PathBuf, sync::Arc};
 
-use tokio::sync::mpsc::unbounded_channel;
+use tokio::sync::{Notify, mpsc::unbounded_channel};
 
 use self::{error::EngineError, events::Emitter};
 use crate::{
@@ -53,13 +53,15 @@ pub struct Options {
 pub fn start(options: Options) -> Link {
     let (commands, inbox) = unbounded_channel();
     let (outbox, events) = unbounded_channel();
+    let work_ended = Arc::new(Notify::new());
+    let bell = work_ended.clone();
     let early = Emitter::new(outbox.clone(), SessionId::random());
     let report = early.clone();
     let cannot_start = |error| EngineError::Failed(format!("cannot start the engine: {error}"));
     let spawned = std::thread::Builder::new().name("engine".into()).stack_size(8 << 20).spawn(move || {
         let ended = tokio::runtime::Builder::new_current_thread().enable_all().build().map_err(cannot_start).and_then(
             |runtime| {
-                let ended = runtime.block_on(actor::serve(options, inbox, outbox));
+                let ended = runtime.block_on(actor::serve(options, inbox, outbox, bell));
                 // A first snapshot may still be under way in the background, and is safe to abandon.
                 runtime.shutdown_background();
                 ended
@@ -72,5 +74,5 @@ pub fn start(options: Options) -> Link {
     if let Err(error) = spawned {
         early.error(&cannot_start(error));
     }
-    Link { commands, events }
+    Link { commands, events, work_ended }
 }

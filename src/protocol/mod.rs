@@ -26,4 +26,6 @@ pub use crate::plan::{PlanId, SessionId, TaskId, TurnId};
 pub struct Link {
     pub commands: tokio::sync::mpsc::UnboundedSender<Command>,
     pub events: tokio::sync::mpsc::UnboundedReceiver<Event>,
+    /// Rung when a piece of work has ended, so that a front end that takes events in batches shows the last at once.
+    pub work_ended: std::sync::Arc<tokio::sync::Notify>,
 }

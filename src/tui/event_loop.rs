@@ -23,7 +23,7 @@ use super::{
 use crate::protocol::{Event, EventKind, Link, Outcome};
 
 /// No text waits longer than this to be shown.
-const FRAME: Duration = Duration::from_millis(10);
+const FRAME: Duration = Duration::from_millis(14);
 /// In a flood of events, keys are looked at this often.
 const EVENTS_AT_ONCE: usize = 2_000;
 
@@ -78,7 +78,7 @@ impl<'a> EventLoop<'a> {
     }
 
     pub async fn run(mut self) -> io::Result<End> {
-        let redraw = self.app.redraw.clone();
+        let (redraw, work_ended) = (self.app.redraw.clone(), self.link.work_ended.clone());
         // Until then, events wait in their channel.
         let mut resting: Option<Instant> = None;
         let mut changed = true;
@@ -110,6 +110,7 @@ impl<'a> EventLoop<'a> {
                     self.terminal.lend(|| ())?;
                     self.app.repaint();
                 },
+                () = work_ended.notified(), if resting.is_some() => (resting, changed) = (Some(Instant::now()), false),
                 () = at(resting) => {
                     let Some(count) = self.drain_events() else { return Ok(End::EngineGone(self.last_error)) };
                     changed = count > 0;

@@ -52,7 +52,7 @@ pub fn run(mut link: Link, home: Home, workspace: PathBuf, settings: Settings) -
         Ok(End::Killed) => app.model.composer.memory.autosave(draft),
         _ => app.model.composer.memory.leave_draft(&draft),
     }
-    let Link { commands, mut events } = link;
+    let Link { commands, mut events, .. } = link;
     drop(commands);
     runtime.block_on(async {
         _ = tokio::time::timeout(LAST_WORDS, async { while events.recv().await.is_some() {} }).await
