@@ -41,8 +41,9 @@ impl Recorder {
         self.settle(turn).await?;
         let hold = turn.unless_interrupted(turn.site.writing.clone().lock_owned()).await?;
         turn.site.forget_check();
-        let optional = matches!(intent, Intent::Anything(_)) && turn.assignment.is_none();
-        let (root, declared) = (turn.site.root.clone(), named_files(turn));
+        let is_command = matches!(intent, Intent::Anything(_));
+        let optional = is_command && turn.assignment.is_none();
+        let (root, declared) = (turn.site.root.clone(), if is_command { named_files(turn) } else { Vec::new() });
         let take = move |snapshots: &Snapshots| match intent {
             Intent::Path(path) => Ok(vec![snapshots.begin(Some(&path))?]),
             Intent::Anything(written) => {

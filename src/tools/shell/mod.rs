@@ -133,7 +133,7 @@ impl Shell {
             launch = launch.for_git();
         }
         let mut ran = self.watch(self.start(launch)?, script, call).await?;
-        if matches!(confinement, Confinement::ReadOnly(_)) {
+        if matches!(confinement, Confinement::ReadOnly(_)) && script.source.contains('$') {
             let note = |name| format!("In a read-only command, ${name} holds a mask and not its value.");
             ran.notes.extend(script.secret_variables().map(note));
         }
