@@ -13,7 +13,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
-from loopback import listen
+from loopback import Json, listen
 from process import Cost, Failed, measured
 from scripted import Model
 
@@ -69,6 +69,10 @@ class Project:
     def new_session(self, *arguments: str) -> str:
         """Runs a one-shot, and gives its session's id."""
         return str(json.loads(self.run("--json", *arguments).partition("\n")[0])["session"])
+
+    def sessions(self) -> list[Json]:
+        """The newest is first."""
+        return list(json.loads(self.run("sessions", "--json")))
 
     def output(self, *command: str) -> str:
         return subprocess.check_output(command, cwd=self.root, env=self.environment, text=True)

@@ -51,13 +51,13 @@ class Bench:
     interfaces: Sequence[str]
     results: Results
 
-    def feature(self, label: str) -> Callable[[Trial], None]:
+    def feature(self, label: str, runs: int = RUNS) -> Callable[[Trial], None]:
         """A decorator that runs the trial there and then, several times in each interface."""
 
         def run(trial: Trial) -> None:
             row = self.results.features.setdefault(label, Row(self.usual))
             for interface in self.interfaces:
-                row.cells.setdefault(interface, []).append(self._cell(label, trial, interface))
+                row.cells.setdefault(interface, []).append(self._cell(label, trial, interface, runs))
 
         return run
 
@@ -69,11 +69,11 @@ class Bench:
         times = (f"{time:,.{0 if time >= 100 else 1}f}" for time in (ours, theirs))
         self.figure(label, f"{' and '.join(times)} ms: {ours / theirs:.2f}")
 
-    def _cell(self, label: str, trial: Trial, interface: str) -> Cost | str:
+    def _cell(self, label: str, trial: Trial, interface: str, runs: int) -> Cost | str:
         costs: list[Cost] = []
         deadline = time.monotonic() + SECONDS
         try:
-            while len(costs) < RUNS and time.monotonic() < deadline:
+            while len(costs) < runs and time.monotonic() < deadline:
                 user = INTERFACES[interface](self.work)
                 trial(user)
                 costs.append(user.cost)

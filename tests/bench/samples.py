@@ -53,17 +53,17 @@ def sentence(number: int) -> str:
     return _paragraphs()[number % len(_paragraphs())]
 
 
-def _sections() -> Iterator[tuple[int, str, list[str], str]]:
-    for number in itertools.count():
+def _sections(first: int = 0) -> Iterator[tuple[int, str, list[str], str]]:
+    for number in itertools.count(first):
         yield number, sentence(3 * number), [sentence(3 * number + 1), sentence(3 * number + 2)], lines(8, number)
 
 
-def markdown(size: int) -> str:
-    """Headings, paragraphs, lists, tables and code."""
+def markdown(size: int, first: int = 0) -> str:
+    """Headings, paragraphs, lists, tables and code, from the section numbered `first`."""
     sections = (
         f"## Part {number}\n\n{text}\n\n- **One.** {items[0]}\n- `two` {items[1]}\n\n"
         f"| Part | Length |\n|---|--:|\n| {number} | {len(text)} |\n\n```python\n{source}```\n\n"
-        for number, text, items, source in _sections()
+        for number, text, items, source in _sections(first)
     )
     return _enough(sections, size)
 

@@ -46,8 +46,18 @@ def event(choice: Json) -> bytes:
     return f"data: {json.dumps({'choices': [choice]})}\n\n".encode()
 
 
+def last_words() -> str:
+    """Words that no earlier turn ended on."""
+    return f"That makes {next(fresh)} in all."
+
+
 def one_by_one(calls: Sequence[Call]) -> list[Reply]:
     return [Reply(calls=[call]) for call in calls]
+
+
+def summarising(summary: Reply) -> Callable[[Request], Reply | None]:
+    """An aside that answers when a conversation is compacted."""
+    return lambda request: summary if b"Summarise the conversation." in request.raw[-1000:] else None
 
 
 Script = Callable[[Request], Reply]
@@ -80,8 +90,8 @@ class Model:
         self.script, self.last_words = script, last_words
 
     def play(self, replies: Sequence[Reply] = (), aside: Callable[[Request], Reply | None] = lambda _: None) -> None:
-        """Gives these replies in order, and then words that no earlier turn ended on. `aside` may answer first."""
-        last = Reply(f"That makes {next(fresh)} in all.")
+        """Gives these replies in order, and then `last_words()`. `aside` may answer first."""
+        last = Reply(last_words())
         queue = iter([*replies, last])
         self.follow(lambda request: aside(request) or next(queue), last.text)
 

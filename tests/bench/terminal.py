@@ -12,6 +12,8 @@ import termios
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from pathlib import Path
+from statistics import median
 
 from harness import Project
 from loopback import not_its_time
@@ -21,6 +23,7 @@ ROWS, COLUMNS = 40, 120
 # The screen takes no answer within a quarter of a second of a question.
 READING_TIME = 0.3
 SILENCE = 20
+KEYS = 60
 
 COLOUR = re.compile(r"\x1b\[[\d;]*m")
 UNFINISHED = re.compile(r"\x1b(\[[\d;?<>]*|\][^\x07\x1b]*\x1b?)?\Z")
@@ -112,6 +115,24 @@ class Terminal:
         while self.read(READING_TIME):
             pass
         not_its_time.append(time.monotonic() - began)
+
+    def echo(self, keys: str, shows: str) -> float:
+        """The milliseconds until the keys have that effect."""
+        began = time.monotonic()
+        self.send(keys)
+        self.wait_for(shows)
+        return (time.monotonic() - began) * 1e3
+
+    def drawing_time(self) -> float:
+        """The CPU milliseconds of the thread that draws."""
+        return int(Path(f"/proc/{self.running.pid}/schedstat").read_text().split()[0]) / 1e6
+
+    def typing(self) -> str:
+        """A key's usual echo, and the cost of its frame."""
+        self.settle()
+        before = self.drawing_time()
+        echo = median(self.echo("ж", "ж" * count) for count in range(1, KEYS + 1))
+        return f"{echo:.2f} ms, {(self.drawing_time() - before) / KEYS:.2f} ms CPU"
 
     def quit(self) -> None:
         """Ctrl+C closes whatever is open, and Ctrl+D leaves."""

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 import socket
 import threading
 import time
@@ -16,20 +15,8 @@ from matrix import Bench, workload
 from scripted import Reply, event
 from terminal import Terminal, opened
 
-KEYS, IDLE_SECONDS, LAST_LINES = 60, 3, 100
+IDLE_SECONDS, LAST_LINES = 3, 100
 CLEAR_LINE = "\x15"
-
-
-def _echo(screen: Terminal, keys: str, shows: str) -> float:
-    began = time.monotonic()
-    screen.send(keys)
-    screen.wait_for(shows)
-    return (time.monotonic() - began) * 1e3
-
-
-def _drawing_time(screen: Terminal) -> float:
-    """The CPU milliseconds of the thread that draws."""
-    return int(Path(f"/proc/{screen.running.pid}/schedstat").read_text().split()[0]) / 1e6
 
 
 def _wake_ups(screen: Terminal) -> int:
@@ -38,13 +25,10 @@ def _wake_ups(screen: Terminal) -> int:
 
 
 def _typing(screen: Terminal) -> str:
-    """Each key is one frame. It ends the program."""
-    screen.settle()
-    before = _drawing_time(screen)
-    echo = median(_echo(screen, "ж", "ж" * count) for count in range(1, KEYS + 1))
-    frame = (_drawing_time(screen) - before) / KEYS
+    """It ends the program."""
+    figure = screen.typing()
     screen.quit()
-    return f"{echo:.2f} ms, {frame:.2f} ms CPU"
+    return figure
 
 
 @workload()
@@ -53,7 +37,7 @@ def first_key_and_idle(bench: Bench) -> None:
     for _ in range(9):
         with opened(bench.work) as screen:
             screen.wait_for("›")
-            _echo(screen, "ж", "ж")
+            screen.echo("ж", "ж")
             times.append((time.monotonic() - screen.running.started) * 1e3)
             screen.quit()
     bench.figure("The first key shown", f"{median(times):.1f} ms")
@@ -62,8 +46,7 @@ def first_key_and_idle(bench: Bench) -> None:
         screen.settle()
         before = _wake_ups(screen)
         time.sleep(IDLE_SECONDS)
-        pages = int(Path(f"/proc/{screen.running.pid}/statm").read_text().split()[1])
-        figure = f"{_wake_ups(screen) - before} wake-ups, {pages * os.sysconf('SC_PAGESIZE') / 2**20:.0f} MiB"
+        figure = f"{_wake_ups(screen) - before} wake-ups, {screen.running.memory:.0f} MiB"
         bench.figure(f"Idle for {IDLE_SECONDS} s", figure)
         screen.quit()
 
@@ -93,11 +76,11 @@ def completion(bench: Bench) -> None:
     bench.work.write("src/haystack/needle_found.py", "")
     with opened(bench.work) as screen:
         screen.wait_for(OPEN)
-        first, later = _echo(screen, "@needle", "needle_found"), []
+        first, later = screen.echo("@needle", "needle_found"), []
         for _ in range(9):
-            _echo(screen, f"{CLEAR_LINE}@f12", r"\A(?![\s\S]*needle_found)[\s\S]*f12\.py")
+            screen.echo(f"{CLEAR_LINE}@f12", r"\A(?![\s\S]*needle_found)[\s\S]*f12\.py")
             time.sleep(0.03)  # past the rest between two frames
-            later.append(_echo(screen, f"{CLEAR_LINE}@hayned", "needle_found"))
+            later.append(screen.echo(f"{CLEAR_LINE}@hayned", "needle_found"))
         bench.figure("`@` completion, at first and after", f"{first:.0f} ms, {median(later):.1f} ms")
         bench.figure("A key's echo and its frame, in such a path", _typing(screen))
 
@@ -122,12 +105,12 @@ def code_block(bench: Bench) -> None:
         threading.Thread(target=serve, args=(listener,), daemon=True).start()
         with opened(bench.work) as screen:
             screen.wait_for(OPEN)
-            _echo(screen, "Go on.\r", "# Head")
+            screen.echo("Go on.\r", "# Head")
             time.sleep(1)  # for the highlighter to catch up
-            before = _drawing_time(screen)
+            before = screen.drawing_time()
             head_is_shown.set()
             screen.wait_for("# Tail")
             bench.figure(
-                "A line of a streaming code block", f"{(_drawing_time(screen) - before) / LAST_LINES:.2f} ms CPU"
+                "A line of a streaming code block", f"{(screen.drawing_time() - before) / LAST_LINES:.2f} ms CPU"
             )
             screen.quit()

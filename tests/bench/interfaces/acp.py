@@ -4,13 +4,13 @@ from __future__ import annotations
 
 import json
 import subprocess
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import ClassVar
 
 from harness import Project
 from loopback import Json, our_work
-from process import Cost, Failed, Running, measured
+from process import Cost, Failed, Running, expect_in, measured
 
 from interfaces.user import Deed, User
 
@@ -48,6 +48,11 @@ class Editor:
             elif "result" in message:
                 return dict(message["result"])
         raise Failed(f"planwright ended during {method}")
+
+    def heard(self) -> str:
+        """The answers' text, which may have come in pieces."""
+        chunks = (json.loads(line) for line in self.lines if b"agent_message_chunk" in line)
+        return "".join(chunk["params"]["update"]["content"]["text"] for chunk in chunks)
 
     def open(self, session: str = "") -> str:
         if not session:
@@ -101,3 +106,15 @@ class Acp(User):
                 if typed := deed.fill(self.actions[deed.action]):
                     editor.prompt(session, typed, deed.document)
         return editor.running.cost, b"".join(editor.lines).decode()
+
+    def talk(self, turns: Sequence[tuple[str, str]]) -> str:
+        with connected(self.work) as editor:
+            session = editor.open()
+            for text, end in turns:
+                editor.lines.clear()
+                editor.prompt(session, text)
+                with our_work():
+                    expect_in(end, editor.heard())
+            state = f"{editor.running.memory:.0f} MiB"
+        self.cost = editor.running.cost
+        return state

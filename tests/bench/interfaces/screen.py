@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import ClassVar
 
 import terminal
@@ -80,3 +80,15 @@ class Screen(User):
             shown = str(screen.grid)
             screen.quit()
         return screen.running.cost, file.read_text() if file.exists() else shown
+
+    def talk(self, turns: Sequence[tuple[str, str]]) -> str:
+        with terminal.opened(self.work) as screen:
+            screen.wait_for(OPEN)
+            for text, end in turns:
+                screen.send(pasted(text) + "\r")
+                screen.wait_for(re.escape(end))
+                screen.wait_for(IDLE)
+            state = f"a key {screen.typing()}; {screen.running.memory:.0f} MiB"
+            screen.quit()
+        self.cost = screen.running.cost
+        return state

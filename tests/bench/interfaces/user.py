@@ -52,5 +52,9 @@ class User(ABC):
         self.cost, shown = self.perform(Deed(action, options, text, document, plan, session))
         return shown
 
+    def talk(self, turns: Sequence[tuple[str, str]]) -> str:
+        """Sends each message in one process, and waits for the words that end its answer. Gives its state after all."""
+        raise Missing
+
     @abstractmethod
     def perform(self, deed: Deed) -> tuple[Cost, str]: ...

@@ -7,7 +7,7 @@ from interfaces import User
 from loopback import Request
 from matrix import Bench, workload
 from process import expect, expect_in
-from scripted import Reply, fresh, one_by_one
+from scripted import Reply, fresh, one_by_one, summarising
 from turns import calls, reads, turn
 
 # About two tokens.
@@ -109,6 +109,6 @@ def compaction(bench: Bench) -> None:
     @bench.feature("A turn that outgrows a context of 16,000 tokens")
     def _(user: User) -> None:
         replies = [Reply(samples.markdown(1500), [read]) for read in reads(paths)]
-        model.play(replies, lambda request: summary if b"Summarise the conversation." in request.raw else None)
+        model.play(replies, summarising(summary))
         user.do("say")
         expect_in("In short: ", model.heard())

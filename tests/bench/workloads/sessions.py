@@ -1,59 +1,98 @@
-"""A long session: resumed, exported, searched, forked and compacted; and many sessions."""
+"""A long session: live, resumed, exported, searched, forked and compacted; and many sessions."""
 
 from __future__ import annotations
 
-import json
+from collections.abc import Sequence
 
 import samples
 from interfaces import User
-from interfaces.acp import connected
+from interfaces.acp import Acp, connected
 from matrix import Bench, workload
 from process import expect, expect_in
-from scripted import Reply, one_by_one
+from scripted import Reply, last_words, one_by_one, summarising
 from turns import reads, turn
 
 LATE_CALLS = 20
+FIRST = f"Turn 1. {samples.sentence(1)[:10]}"
+
+
+def _stored(bench: Bench, name: str, session: str, paths: Sequence[str], oldest: str) -> None:
+    """What is done with a long session that is on disk. The model's context must reach back to `oldest`."""
+    work, restore = bench.work, bench.work.remember_database()
+    sessions = len(work.sessions())
+
+    @bench.feature(f"{name} resumed, and one answer")
+    def _(user: User) -> None:
+        restore()
+        turn(user, session=session)
+        expect_in(oldest, work.model.heard()[:10_000])
+
+    @bench.feature(f"{name} resumed, and {LATE_CALLS} calls")
+    def _(user: User) -> None:
+        restore()
+        turn(user, one_by_one(reads(paths[:LATE_CALLS])), session=session)
+        for number, result in enumerate(work.model.results()[-LATE_CALLS:]):
+            expect_in(f"# File {number}\n", result)
+
+    restore()
+    bench.feature(f"{name} exported")(lambda user: expect_in(FIRST, user.do("export session", session=session)))
+    bench.feature(f"{name} searched")(
+        lambda user: expect_in(_said(1)[:30], user.do("search conversation", text=FIRST, session=session))
+    )
+
+    @bench.feature(f"{name} forked")
+    def _(user: User) -> None:
+        user.needs("fork session")
+        restore()
+        user.do("fork session", session=session)
+        expect(len(work.sessions()) == sessions + 1, "there is no new session")
+
+    @bench.feature(f"{name} compacted on request")
+    def _(user: User) -> None:
+        user.needs("compact")
+        restore()
+        work.model.play()
+        expect_in("was summarised", user.do("compact", session=session))
+        expect_in("Summarise the conversation.", work.model.heard())
+
+
+def _said(number: int) -> str:
+    return f"Turn {number}. {samples.sentence(number)[:100]}"
 
 
 @workload(500, "turns")
 def long_session(bench: Bench) -> None:
+    """The context is so large that nothing is ever summarised."""
     work, paths = bench.work, samples.tree(bench.work, 50, length=3)
-    said = [f"Turn {number}. {samples.sentence(number)[:100]}" for number in range(bench.size)]
-    work.model.play([Reply(text, reads([paths[number % 50]])) for number, text in enumerate(said)])
-    session = work.new_session("Read it all.")
-    restore = work.remember_database()
+    work.model.play([Reply(_said(number), reads([paths[number % 50]])) for number in range(bench.size)])
+    _stored(bench, "A long session", work.new_session("Read it all."), paths, FIRST)
 
-    @bench.feature("A long session resumed, and one answer")
-    def _(user: User) -> None:
-        restore()
-        turn(user, session=session)
-        expect_in("Turn 0.", work.model.heard()[:10_000])
 
-    @bench.feature(f"A long session resumed, and {LATE_CALLS} calls")
-    def _(user: User) -> None:
-        restore()
-        turn(user, one_by_one(reads(paths[:LATE_CALLS])), session=session)
-        expect(len(work.model.results()) == bench.size + LATE_CALLS, "a result is missing")
+@workload(500, "turns")
+def live_session(bench: Bench) -> None:
+    """One process and an ordinary context. Each answer is about 2 KB of Markdown, and every fourth follows a read."""
+    work, paths = bench.work, samples.tree(bench.work, 50, length=100)
+    work.configure(window=128_000)
+    summary = Reply(f"In short: {samples.markdown(4000)}")
+    replies, turns = [], []
+    for number in range(bench.size):
+        turns.append((_said(number), end := last_words()))
+        replies += one_by_one(reads([paths[number % 50]])) if number % 4 == 0 else []
+        replies.append(Reply(samples.markdown(1500, 3 * number) + end, piece=100))
 
-    restore()
-    bench.feature("A long session exported")(
-        lambda user: expect_in("Turn 0.", user.do("export session", session=session))
-    )
-    bench.feature("A long session searched")(
-        lambda user: expect_in(said[1][:30], user.do("search conversation", text="Turn 1.", session=session))
-    )
+    def talk(user: User) -> None:
+        work.model.play(replies, summarising(summary))
+        state = user.talk(turns)
+        expect_in(turns[-1][0], work.model.heard())
+        expect_in("In short: ", work.model.heard()[:10_000])
+        bench.figure(f"{user.title}: at the end of a live session", state)
 
-    @bench.feature("A long session forked")
-    def _(user: User) -> None:
-        restore()
-        user.do("fork session", session=session)
-        expect(len(json.loads(work.run("sessions", "--json"))) == 2, "there is no second session")
-
-    @bench.feature("A long session compacted on request")
-    def _(user: User) -> None:
-        restore()
-        work.model.play()
-        expect_in("was summarised", user.do("compact", session=session))
+    bench.feature("A live session in a context of 128,000 tokens", runs=1)(talk)
+    if not work.sessions():
+        talk(Acp(work))
+    # So that the calls that follow do not happen to meet the next compaction.
+    work.configure(window=200_000)
+    _stored(bench, "A long, summarised session", work.sessions()[0]["id"], paths, "In short: ")
 
 
 @workload(100, "sessions")
