@@ -88,14 +88,8 @@ pub(super) struct History<'a> {
 }
 
 impl<'a> History<'a> {
-    /// `author` is the `provider/model` that will answer.
-    pub fn repair(request: &Request<'a>, author: &str, profile: &Profile) -> Self {
-        let mut fingerprint = Fingerprint::default();
-        fingerprint.add_text(request.system);
-        for tool in request.tools {
-            fingerprint.add_text(&tool.name);
-            fingerprint.add_text(&tool.description);
-        }
+    /// `author` is the `provider/model` that will answer, and `fingerprint` is that of the prompt.
+    pub fn repair(request: &Request<'a>, author: &str, profile: &Profile, fingerprint: Fingerprint) -> Self {
         let mut repair = Repair {
             profile,
             turns: Vec::with_capacity(request.messages.len() + 1),
@@ -154,7 +148,8 @@ pub(super) fn is_portable(name: &str, longest: usize) -> bool {
 }
 
 /// FNV-1a. Fingerprints are stored, so the hash may not change with the compiler, as the standard library's may.
-struct Fingerprint(u64);
+#[derive(Clone, Copy)]
+pub(super) struct Fingerprint(u64);
 
 impl Default for Fingerprint {
     fn default() -> Self {
@@ -163,6 +158,16 @@ impl Default for Fingerprint {
 }
 
 impl Fingerprint {
+    pub fn of_prompt(request: &Request<'_>) -> Self {
+        let mut fingerprint = Self::default();
+        fingerprint.add_text(request.system);
+        for tool in request.tools {
+            fingerprint.add_text(&tool.name);
+            fingerprint.add_text(&tool.description);
+        }
+        fingerprint
+    }
+
     fn add(&mut self, number: usize) {
         self.0 = (self.0 ^ number as u64).wrapping_mul(0x100_0000_01b3);
     }

@@ -1,8 +1,8 @@
 //! Talks to models: five wire formats behind one client.
 //!
 //! [`Models`] turns settings into a [`Model`]. Its `complete` repairs the history (`history`), has the provider's
-//! format (`wire`) encode it, reads the stream into a reply (`reading`, `reply`), and retries what is worth retrying
-//! (`fault`, `retry`).
+//! format (`wire`) encode what is new (`precedent`), reads the stream into a reply (`reading`, `reply`), and
+//! retries what is worth retrying (`fault`, `retry`).
 
 mod catalogue;
 mod endpoint;
@@ -17,6 +17,7 @@ mod local;
 mod markup;
 mod model;
 mod models;
+mod precedent;
 mod presets;
 mod profile;
 mod reading;

@@ -2,6 +2,7 @@
 
 use std::{sync::Arc, time::Duration};
 
+use bytes::Bytes;
 use parking_lot::Mutex;
 use reqwest::{Method, Response, header::CONTENT_TYPE};
 
@@ -11,6 +12,7 @@ use super::{
     fault::{Fault, Kind},
     history::History,
     local::Server,
+    precedent::Precedent,
     profile::Profile,
     reading::Reading,
     request::OnDelta,
@@ -33,6 +35,7 @@ pub struct Model {
     author: String,
     profile: Mutex<Arc<Profile>>,
     pace: Pace,
+    precedent: Mutex<Option<Precedent>>,
     /// For the `local` provider: its server runs for as long as a model needs it.
     _server: Option<Arc<Server>>,
 }
@@ -51,6 +54,7 @@ impl Model {
             endpoint,
             profile: Mutex::new(Arc::new(profile)),
             pace: Pace::default(),
+            precedent: Mutex::default(),
             _server: server,
         }
     }
@@ -75,10 +79,13 @@ impl Model {
             }
             attempt += 1;
             let (profile, served) = (self.profile.lock().clone(), self.pace.served());
-            let history = History::repair(&request, &self.author, &profile);
+            let last = self.precedent.lock().take().filter(|last| last.leads_to(&request, &profile));
+            let mut precedent = last.unwrap_or_else(|| Precedent::new(&request, &profile));
+            let history = History::repair(&request, &self.author, &profile, precedent.fingerprint);
             let outgoing = Outgoing::new(&request, &history, &profile);
             let path = self.api.chat_path(&profile.served_as);
-            let body = self.api.wire.encode(&outgoing)?;
+            let body = precedent.encode(self.api.wire, &outgoing, request.messages)?;
+            *self.precedent.lock() = Some(precedent);
             let fault = match self.attempt(&path, body, &history, outgoing.tools, on_delta).await {
                 Ok(completion) => return Ok(completion),
                 Err(fault) => fault.for_prompt(request.prompt_tokens),
@@ -134,7 +141,7 @@ impl Model {
     async fn attempt(
         &self,
         path: &str,
-        body: Vec<u8>,
+        body: Bytes,
         history: &History<'_>,
         tools: &[ToolSpec],
         on_delta: &mut OnDelta<'_>,

@@ -5,7 +5,7 @@ use std::{borrow::Cow, collections::HashMap};
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
 
-use super::{CacheMark, Decoder, Outgoing, Wire, calls_of, count, parse, reasoning_of, reported, text};
+use super::{Body, CacheMark, Decoder, Outgoing, Wire, calls_of, count, parse, present, reasoning_of, reported, text};
 use crate::{
     llm::{
         Stop,
@@ -27,36 +27,35 @@ impl Wire for Anthropic {
         Some(request.output_limit)
     }
 
-    fn encode(&self, request: &Outgoing<'_>) -> serde_json::Result<Vec<u8>> {
+    fn start(&self, request: &Outgoing<'_>) -> serde_json::Result<Body> {
         let tools = request.tools.iter().map(|tool| Tool {
             name: &tool.name,
             description: &tool.description,
             input_schema: schema::plain_root(&tool.parameters),
         });
-        let messages = request.turns.iter().enumerate().map(|(position, turn)| match turn {
+        let system =
+            request.system.map(|text| [Marked { block: Block::Text { text }, cache_control: Some(CacheMark {}) }]);
+        Body::start(&Head { model: request.model, stream: true, tools: tools.collect(), system }, "messages")
+    }
+
+    fn add_turn(&self, request: &Outgoing<'_>, position: usize, body: &mut Body) -> serde_json::Result<()> {
+        body.add(&match &request.turns[position] {
             Turn::User(turn) => Message { role: "user", content: user(turn, request.ends_cached_prefix(position)) },
             Turn::Assistant(said) => {
                 Message { role: "assistant", content: said.iter().filter_map(assistant).collect() }
             }
-        });
+        })
+    }
+
+    fn options(&self, request: &Outgoing<'_>) -> Map<String, Value> {
         let (thinking, effort) = thinking(request);
         let format = request.schema.map(|schema| json!({"type": "json_schema", "schema": schema}));
-        let output_config = [("effort", effort.map(Value::from)), ("format", format)];
-        request.serialize(&Body {
-            model: request.model,
-            stream: true,
-            tools: tools.collect(),
-            system: request
-                .system
-                .map(|text| [Marked { block: Block::Text { text }, cache_control: Some(CacheMark {}) }]),
-            messages: messages.collect(),
-            max_tokens: request.output_limit,
-            thinking,
-            output_config: output_config
-                .into_iter()
-                .filter_map(|(name, value)| Some((name.to_owned(), value?)))
-                .collect(),
-        })
+        let output = present([("effort", effort.map(Value::from)), ("format", format)]);
+        present([
+            ("max_tokens", Some(request.output_limit.into())),
+            ("thinking", thinking),
+            ("output_config", (!output.is_empty()).then(|| output.into())),
+        ])
     }
 
     fn decoder(&self, prefix: u64) -> Box<dyn Decoder> {
@@ -129,19 +128,13 @@ fn image(image: &Image) -> Block<'_> {
 }
 
 #[derive(Serialize)]
-struct Body<'a> {
+struct Head<'a> {
     model: &'a str,
     stream: bool,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     tools: Vec<Tool<'a>>,
     #[serde(skip_serializing_if = "Option::is_none")]
     system: Option<[Marked<'a>; 1]>,
-    messages: Vec<Message<'a>>,
-    max_tokens: u64,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    thinking: Option<Value>,
-    #[serde(skip_serializing_if = "Map::is_empty")]
-    output_config: Map<String, Value>,
 }
 
 #[derive(Serialize)]

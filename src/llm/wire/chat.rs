@@ -6,8 +6,8 @@ use serde::Serialize;
 use serde_json::{Map, Value, json};
 
 use super::{
-    CacheMark, DataUrl, Decoder, FunctionTool, Outgoing, Shown, Wire, calls_of, chat_stream::Stream, joined,
-    reasoning_of, text_of,
+    Body, CacheMark, DataUrl, Decoder, FunctionTool, Outgoing, Shown, Wire, calls_of, chat_stream::Stream, joined,
+    present, reasoning_of, text_of,
 };
 use crate::{
     llm::{
@@ -20,25 +20,43 @@ use crate::{
 pub(super) struct Chat;
 
 impl Wire for Chat {
-    fn encode(&self, request: &Outgoing<'_>) -> serde_json::Result<Vec<u8>> {
-        let has_marks = request.quirks.claude_cache_marks && request.model.contains("claude");
-        let mut messages = Vec::with_capacity(request.turns.len() + 2);
-        messages.extend(request.system.map(|system| Message::new("system", system.into())));
-        mark_last(&mut messages, has_marks);
-        for (position, turn) in request.turns.iter().enumerate() {
-            match turn {
-                Turn::User(turn) => user(turn, request, &mut messages),
-                Turn::Assistant(said) => messages.push(assistant(said, request.quirks.echo)),
-            }
-            mark_last(&mut messages, has_marks && request.ends_cached_prefix(position));
+    fn start(&self, request: &Outgoing<'_>) -> serde_json::Result<Body> {
+        let tools = request.tools.iter().map(|tool| FunctionTool { function: tool.into() });
+        let mut body = Body::start(&Head { model: request.model, stream: true, tools: tools.collect() }, "messages")?;
+        let mut system = request.system.map(|system| Message::new("system", system.into()));
+        mark_last(system.as_mut_slice(), takes_marks(request));
+        body.extend(system)?;
+        Ok(body)
+    }
+
+    fn add_turn(&self, request: &Outgoing<'_>, position: usize, body: &mut Body) -> serde_json::Result<()> {
+        let mut messages = Vec::new();
+        match &request.turns[position] {
+            Turn::User(turn) => user(turn, request, &mut messages),
+            Turn::Assistant(said) => messages.push(assistant(said, request.quirks.echo)),
         }
-        request.serialize(&Body {
-            model: request.model,
-            stream: true,
-            tools: request.tools.iter().map(|tool| FunctionTool { function: tool.into() }).collect(),
-            messages,
-            options: self.options(request),
-        })
+        mark_last(&mut messages, takes_marks(request) && request.ends_cached_prefix(position));
+        body.extend(messages)
+    }
+
+    fn options(&self, request: &Outgoing<'_>) -> Map<String, Value> {
+        let quirks = request.quirks;
+        let limit_field = if quirks.completion_limit { "max_completion_tokens" } else { "max_tokens" };
+        let level = request.level();
+        let (effort_field, effort) = match quirks.effort {
+            EffortField::Nested => ("reasoning", json!({"effort": level})),
+            EffortField::FlatWithSwitch if request.effort == Some(Effort::Off) => {
+                ("thinking", json!({"type": "disabled"}))
+            }
+            EffortField::Flat | EffortField::FlatWithSwitch => ("reasoning_effort", level.into()),
+        };
+        let format = |schema| json!({"type": "json_schema", "json_schema": {"name": "reply", "schema": schema}});
+        present([
+            ("stream_options", quirks.usage_option.then(|| json!({"include_usage": true}))),
+            (limit_field, self.output_limit(request).map(Value::from)),
+            (effort_field, level.and(Some(effort))),
+            ("response_format", request.schema.map(format)),
+        ])
     }
 
     fn decoder(&self, _prefix: u64) -> Box<dyn Decoder> {
@@ -46,26 +64,8 @@ impl Wire for Chat {
     }
 }
 
-impl Chat {
-    fn options(&self, request: &Outgoing<'_>) -> Map<String, Value> {
-        let quirks = request.quirks;
-        let limit_field = if quirks.completion_limit { "max_completion_tokens" } else { "max_tokens" };
-        let effort = request.level().map(|level| match quirks.effort {
-            EffortField::Nested => ("reasoning", json!({"effort": level})),
-            EffortField::FlatWithSwitch if request.effort == Some(Effort::Off) => {
-                ("thinking", json!({"type": "disabled"}))
-            }
-            EffortField::Flat | EffortField::FlatWithSwitch => ("reasoning_effort", level.into()),
-        });
-        let format = |schema| json!({"type": "json_schema", "json_schema": {"name": "reply", "schema": schema}});
-        let options = [
-            quirks.usage_option.then(|| ("stream_options", json!({"include_usage": true}))),
-            self.output_limit(request).map(|limit| (limit_field, limit.into())),
-            effort,
-            request.schema.map(|schema| ("response_format", format(schema))),
-        ];
-        options.into_iter().flatten().map(|(name, value)| (name.to_owned(), value)).collect()
-    }
+fn takes_marks(request: &Outgoing<'_>) -> bool {
+    request.quirks.claude_cache_marks && request.model.contains("claude")
 }
 
 fn user<'a>(turn: &'a UserTurn<'a>, request: &Outgoing<'_>, messages: &mut Vec<Message<'a>>) {
@@ -127,14 +127,11 @@ fn mark_last(messages: &mut [Message<'_>], is_wanted: bool) {
 }
 
 #[derive(Serialize)]
-struct Body<'a> {
+struct Head<'a> {
     model: &'a str,
     stream: bool,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     tools: Vec<FunctionTool<'a>>,
-    messages: Vec<Message<'a>>,
-    #[serde(flatten)]
-    options: Map<String, Value>,
 }
 
 #[derive(Serialize)]

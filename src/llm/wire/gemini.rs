@@ -5,7 +5,7 @@ use std::borrow::Cow;
 use serde::Serialize;
 use serde_json::{Map, Value, json};
 
-use super::{Decoder, Outgoing, Wire, count, parse, text};
+use super::{Body, Decoder, Outgoing, Wire, count, parse, present, text};
 use crate::{
     llm::{
         Stop,
@@ -26,30 +26,36 @@ const LEAST_BUDGET: u64 = 128;
 pub(super) struct Gemini;
 
 impl Wire for Gemini {
-    fn encode(&self, request: &Outgoing<'_>) -> serde_json::Result<Vec<u8>> {
-        let contents = request.turns.iter().map(|turn| match turn {
-            Turn::User(turn) => Message { role: Some("user"), parts: user(turn) },
-            Turn::Assistant(said) => Message { role: Some("model"), parts: assistant(said) },
-        });
+    fn start(&self, request: &Outgoing<'_>) -> serde_json::Result<Body> {
         let functions = request.tools.iter().map(|tool| Function {
             name: &tool.name,
             description: &tool.description,
             parameters_json_schema: schema::plain_root(&tool.parameters),
         });
-        let config = [
-            ("maxOutputTokens", self.output_limit(request).map(Value::from)),
-            ("thinkingConfig", thinking(request)),
-            ("responseMimeType", request.schema.map(|_| "application/json".into())),
-            ("responseJsonSchema", request.schema.cloned()),
-        ];
-        request.serialize(&Body {
+        let head = Head {
             tools: (!request.tools.is_empty()).then(|| [Tools { function_declarations: functions.collect() }]),
             system_instruction: request
                 .system
                 .map(|text| Message { role: None, parts: vec![Payload::Text(text).into()] }),
-            contents: contents.collect(),
-            generation_config: config.into_iter().filter_map(|(name, value)| Some((name.to_owned(), value?))).collect(),
+        };
+        Body::start(&head, "contents")
+    }
+
+    fn add_turn(&self, request: &Outgoing<'_>, position: usize, body: &mut Body) -> serde_json::Result<()> {
+        body.add(&match &request.turns[position] {
+            Turn::User(turn) => Message { role: Some("user"), parts: user(turn) },
+            Turn::Assistant(said) => Message { role: Some("model"), parts: assistant(said) },
         })
+    }
+
+    fn options(&self, request: &Outgoing<'_>) -> Map<String, Value> {
+        let config = present([
+            ("maxOutputTokens", self.output_limit(request).map(Value::from)),
+            ("thinkingConfig", thinking(request)),
+            ("responseMimeType", request.schema.map(|_| "application/json".into())),
+            ("responseJsonSchema", request.schema.cloned()),
+        ]);
+        present([("generationConfig", (!config.is_empty()).then(|| config.into()))])
     }
 
     fn decoder(&self, _prefix: u64) -> Box<dyn Decoder> {
@@ -112,14 +118,11 @@ fn own_id<'a>(call: &'a Call<'a>) -> Option<&'a str> {
 
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase")]
-struct Body<'a> {
+struct Head<'a> {
     #[serde(skip_serializing_if = "Option::is_none")]
     tools: Option<[Tools<'a>; 1]>,
     #[serde(skip_serializing_if = "Option::is_none")]
     system_instruction: Option<Message<'a>>,
-    contents: Vec<Message<'a>>,
-    #[serde(skip_serializing_if = "Map::is_empty")]
-    generation_config: Map<String, Value>,
 }
 
 #[derive(Serialize)]

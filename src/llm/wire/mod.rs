@@ -1,8 +1,7 @@
 //! The wire formats. Each one encodes a repaired history and decodes its own stream; the rest is shared.
-//!
-//! A whole history is encoded for every request, so messages are serialised straight from borrowed text.
 
 mod anthropic;
+mod body;
 mod chat;
 mod chat_stream;
 mod frames;
@@ -13,9 +12,10 @@ mod surrogates;
 
 use std::{borrow::Cow, fmt};
 
+pub(super) use body::Body;
 pub(super) use frames::{Frames, Framing};
 use serde::{Deserialize, Serialize, Serializer};
-use serde_json::Value;
+use serde_json::{Map, Value};
 pub(super) use surrogates::Surrogates;
 
 use super::{
@@ -99,7 +99,12 @@ impl Api {
 }
 
 pub(super) trait Wire: Sync {
-    fn encode(&self, request: &Outgoing<'_>) -> serde_json::Result<Vec<u8>>;
+    /// All that comes before the turns. It may depend only on the model's profile, the prompt, the tools and the cache
+    /// key, since later requests repeat it.
+    fn start(&self, request: &Outgoing<'_>) -> serde_json::Result<Body>;
+    fn add_turn(&self, request: &Outgoing<'_>, position: usize, body: &mut Body) -> serde_json::Result<()>;
+    /// The fields after the turns, which may change from one request to the next.
+    fn options(&self, request: &Outgoing<'_>) -> Map<String, Value>;
     /// `prefix` is the fingerprint of the request's history.
     fn decoder(&self, prefix: u64) -> Box<dyn Decoder>;
 
@@ -131,7 +136,6 @@ pub(super) struct Outgoing<'a> {
     pub is_guided: bool,
     pub traits: Traits,
     pub quirks: Quirks,
-    prompt_tokens: u64,
 }
 
 impl<'a> Outgoing<'a> {
@@ -150,7 +154,6 @@ impl<'a> Outgoing<'a> {
             is_guided: !profile.info.tools,
             traits: profile.traits,
             quirks: profile.quirks,
-            prompt_tokens: request.prompt_tokens,
         }
     }
 
@@ -164,11 +167,15 @@ impl<'a> Outgoing<'a> {
         turn + 1 == self.turns.len() || turn + 3 == self.turns.len()
     }
 
-    fn serialize(&self, body: &impl Serialize) -> serde_json::Result<Vec<u8>> {
-        let mut bytes = Vec::with_capacity((self.prompt_tokens.min(1 << 22) * 5) as usize + 4096);
-        serde_json::to_writer(&mut bytes, body)?;
-        Ok(bytes)
+    /// How many turns are sent the same way in every later request: those before the first cache mark.
+    pub fn settled_turns(&self) -> usize {
+        self.turns.len().saturating_sub(3)
     }
+}
+
+/// The fields that have a value.
+fn present<const N: usize>(fields: [(&str, Option<Value>); N]) -> Map<String, Value> {
+    fields.into_iter().filter_map(|(name, value)| Some((name.to_owned(), value?))).collect()
 }
 
 /// Serialises as the string that its content displays as, with no copy in between.

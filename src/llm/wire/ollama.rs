@@ -3,17 +3,17 @@
 use std::borrow::Cow;
 
 use serde::{Deserialize, Serialize};
-use serde_json::{Value, json};
+use serde_json::{Map, Value, json};
 
 use super::{
-    Decoder, Function, FunctionTool, Outgoing, Wire, calls_of, count, joined, parse, reasoning_of, reported, text,
-    text_of,
+    Body, Decoder, Function, FunctionTool, Outgoing, Wire, calls_of, count, joined, parse, present, reasoning_of,
+    reported, text, text_of,
 };
 use crate::{
     llm::{
         Stop,
         fault::Fault,
-        history::{Said, Turn},
+        history::{Said, Turn, UserTurn},
         reply::{DraftCall, Reply},
         schema,
     },
@@ -25,53 +25,50 @@ const GUIDED_TEMPERATURE: f64 = 0.4;
 pub(super) struct Ollama;
 
 impl Wire for Ollama {
-    fn encode(&self, request: &Outgoing<'_>) -> serde_json::Result<Vec<u8>> {
-        let mut messages = Vec::with_capacity(request.turns.len() + 2);
-        messages.extend(request.system.map(|system| Message::new("system", system.into())));
-        for turn in request.turns {
-            match turn {
-                Turn::User(turn) => {
-                    messages.extend(turn.results.iter().map(|result| Message {
-                        tool_name: result.call.name,
-                        tool_call_id: &result.call.id,
-                        ..Message::new("tool", result.text.into())
-                    }));
-                    let images: Vec<_> = turn.images().map(|image| image.data.as_str()).collect();
-                    if !turn.content.is_empty() || !images.is_empty() {
-                        messages.push(Message { images, ..Message::new("user", joined(turn.texts(), "\n\n")) });
-                    }
-                }
-                Turn::Assistant(said) => messages.push(assistant(said)),
-            }
-        }
+    fn start(&self, request: &Outgoing<'_>) -> serde_json::Result<Body> {
         // Ollama keeps only a few keywords of a schema, and `$ref` is not among them.
         let tools = request.tools.iter().map(Function::from).map(|function| FunctionTool {
             function: Function { parameters: Cow::Owned(schema::without_references(&function.parameters)), ..function },
         });
+        let head = Head { model: request.model, stream: true, truncate: false, shift: false, tools: tools.collect() };
+        let mut body = Body::start(&head, "messages")?;
+        body.extend(request.system.map(|system| Message::new("system", system.into())))?;
+        Ok(body)
+    }
+
+    fn add_turn(&self, request: &Outgoing<'_>, position: usize, body: &mut Body) -> serde_json::Result<()> {
+        match &request.turns[position] {
+            Turn::User(turn) => body.extend(user(turn)),
+            Turn::Assistant(said) => body.add(&assistant(said)),
+        }
+    }
+
+    fn options(&self, request: &Outgoing<'_>) -> Map<String, Value> {
         let mut options = json!({"num_ctx": request.window, "num_predict": request.output_limit});
         if request.is_guided {
             // Ollama's defaults are for prose. A file that is being rewritten must mostly be repeated exactly.
             options["temperature"] = GUIDED_TEMPERATURE.into();
             options["repeat_penalty"] = 1.into();
         }
-        request.serialize(&Body {
-            model: request.model,
-            stream: true,
-            tools: tools.collect(),
-            messages,
-            think: request
-                .level()
-                .map(|level| if request.effort == Some(Effort::Off) { false.into() } else { level.into() }),
-            format: request.schema,
-            options,
-            truncate: false,
-            shift: false,
-        })
+        let think =
+            request.level().map(|level| if request.effort == Some(Effort::Off) { false.into() } else { level.into() });
+        present([("think", think), ("format", request.schema.cloned()), ("options", Some(options))])
     }
 
     fn decoder(&self, _prefix: u64) -> Box<dyn Decoder> {
         Box::<Stream>::default()
     }
+}
+
+fn user<'a>(turn: &'a UserTurn<'a>) -> impl Iterator<Item = Message<'a>> {
+    let results = turn.results.iter().map(|result| Message {
+        tool_name: result.call.name,
+        tool_call_id: &result.call.id,
+        ..Message::new("tool", result.text.into())
+    });
+    let images: Vec<_> = turn.images().map(|image| image.data.as_str()).collect();
+    let says_more = !turn.content.is_empty() || !images.is_empty();
+    results.chain(says_more.then(|| Message { images, ..Message::new("user", joined(turn.texts(), "\n\n")) }))
 }
 
 fn assistant<'a>(said: &'a [Said<'a>]) -> Message<'a> {
@@ -85,20 +82,14 @@ fn assistant<'a>(said: &'a [Said<'a>]) -> Message<'a> {
 }
 
 #[derive(Serialize)]
-struct Body<'a> {
+struct Head<'a> {
     model: &'a str,
     stream: bool,
-    #[serde(skip_serializing_if = "Vec::is_empty")]
-    tools: Vec<FunctionTool<'a>>,
-    messages: Vec<Message<'a>>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    think: Option<Value>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    format: Option<&'a Value>,
-    options: Value,
     /// Left true, these two let the server drop the start of a long prompt without a word.
     truncate: bool,
     shift: bool,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    tools: Vec<FunctionTool<'a>>,
 }
 
 #[derive(Serialize, Default)]

@@ -5,7 +5,9 @@ use std::{borrow::Cow, collections::HashMap};
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
 
-use super::{DataUrl, Decoder, Function, Outgoing, Shown, Wire, count, parse, reasoning_of, reported, text};
+use super::{
+    Body, DataUrl, Decoder, Function, Outgoing, Shown, Wire, count, parse, present, reasoning_of, reported, text,
+};
 use crate::{
     llm::{
         Stop,
@@ -20,28 +22,8 @@ use crate::{
 pub(super) struct Responses;
 
 impl Wire for Responses {
-    fn encode(&self, request: &Outgoing<'_>) -> serde_json::Result<Vec<u8>> {
-        let mut input = Vec::with_capacity(request.turns.len());
-        for turn in request.turns {
-            match turn {
-                Turn::User(turn) => user(turn, &mut input),
-                Turn::Assistant(said) => input.extend(assistant(said)),
-            }
-        }
-        let mut options = Map::new();
-        if request.traits.thinking == Thinking::Levels || request.level().is_some() {
-            let mut reasoning = json!({"summary": "auto"});
-            if let Some(level) = request.level() {
-                reasoning["effort"] = level.into();
-            }
-            options.insert("reasoning".into(), reasoning);
-            options.insert("include".into(), json!(["reasoning.encrypted_content"]));
-        }
-        if let Some(schema) = request.schema {
-            let format = json!({"type": "json_schema", "name": "reply", "strict": false, "schema": schema});
-            options.insert("text".into(), json!({"format": format}));
-        }
-        request.serialize(&Body {
+    fn start(&self, request: &Outgoing<'_>) -> serde_json::Result<Body> {
+        let head = Head {
             model: request.model,
             stream: true,
             store: false,
@@ -49,10 +31,27 @@ impl Wire for Responses {
             // Without `strict: false` the server tightens the schema, and the model fills optional parameters with junk.
             tools: request.tools.iter().map(|tool| Tool { function: tool.into(), strict: false }).collect(),
             instructions: request.system,
-            input,
-            max_output_tokens: self.output_limit(request),
-            options,
-        })
+        };
+        Body::start(&head, "input")
+    }
+
+    fn add_turn(&self, request: &Outgoing<'_>, position: usize, body: &mut Body) -> serde_json::Result<()> {
+        match &request.turns[position] {
+            Turn::User(turn) => body.extend(user(turn)),
+            Turn::Assistant(said) => body.extend(assistant(said)),
+        }
+    }
+
+    fn options(&self, request: &Outgoing<'_>) -> Map<String, Value> {
+        let reasons = request.traits.thinking == Thinking::Levels || request.level().is_some();
+        let reasoning = present([("summary", Some("auto".into())), ("effort", request.level().map(Value::from))]);
+        let format = |schema| json!({"type": "json_schema", "name": "reply", "strict": false, "schema": schema});
+        present([
+            ("max_output_tokens", self.output_limit(request).map(Value::from)),
+            ("reasoning", reasons.then(|| reasoning.into())),
+            ("include", reasons.then(|| json!(["reasoning.encrypted_content"]))),
+            ("text", request.schema.map(|schema| json!({"format": format(schema)}))),
+        ])
     }
 
     fn decoder(&self, _prefix: u64) -> Box<dyn Decoder> {
@@ -60,8 +59,8 @@ impl Wire for Responses {
     }
 }
 
-fn user<'a>(turn: &'a UserTurn<'a>, input: &mut Vec<Item<'a>>) {
-    input.extend(turn.results.iter().map(|result| Item::FunctionCallOutput {
+fn user<'a>(turn: &'a UserTurn<'a>) -> impl Iterator<Item = Item<'a>> {
+    let results = turn.results.iter().map(|result| Item::FunctionCallOutput {
         call_id: &result.call.id,
         output: match result.images {
             [] => Output::Text(result.text),
@@ -69,14 +68,13 @@ fn user<'a>(turn: &'a UserTurn<'a>, input: &mut Vec<Item<'a>>) {
                 [Piece::InputText { text: result.text }].into_iter().chain(images.iter().map(image)).collect(),
             ),
         },
-    }));
+    });
     let content = turn.content.iter().map(|content| match content {
         Content::Text(text) => Piece::InputText { text },
         Content::Image(own) => image(own),
     });
-    if !turn.content.is_empty() {
-        input.push(Item::Message { id: None, role: "user", content: content.collect(), status: None, phase: None });
-    }
+    let message = || Item::Message { id: None, role: "user", content: content.collect(), status: None, phase: None };
+    results.chain((!turn.content.is_empty()).then(message))
 }
 
 /// Items' ids tie them to the reasoning before them. The server misses either half alone, so both go back or neither.
@@ -108,7 +106,7 @@ fn image(image: &Image) -> Piece<'_> {
 }
 
 #[derive(Serialize)]
-struct Body<'a> {
+struct Head<'a> {
     model: &'a str,
     stream: bool,
     store: bool,
@@ -118,11 +116,6 @@ struct Body<'a> {
     tools: Vec<Tool<'a>>,
     #[serde(skip_serializing_if = "Option::is_none")]
     instructions: Option<&'a str>,
-    input: Vec<Item<'a>>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    max_output_tokens: Option<u64>,
-    #[serde(flatten)]
-    options: Map<String, Value>,
 }
 
 #[derive(Serialize)]

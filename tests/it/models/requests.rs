@@ -96,6 +96,34 @@ async fn each_request_starts_with_the_bytes_of_the_last_and_reuses_its_connectio
 }
 
 #[tokio::test]
+async fn a_request_is_the_same_whatever_the_model_was_asked_before() {
+    let mut random = fastrand::Rng::with_seed(5);
+    for (format, provider, id) in targets().into_iter().chain([(Format::Chat, "openrouter", "anthropic/claude-x")]) {
+        let server = Server::script([says(format, "Yes")]).await;
+        let used = model_at(&server, provider, id).await;
+        let (mut messages, mut system, mut tools) = (vec![user("Read")], "Be brief.", tools());
+        for step in 0..60 {
+            let word = format!("word{step}[");
+            match random.usize(..16) {
+                0 => system = if system.is_empty() { "Plan." } else { "" },
+                1 => tools[0].description = word,
+                2 => messages.truncate(messages.len() / 2 + 1),
+                3 => *random.choice(messages.iter_mut()).unwrap() = user(&word),
+                4..7 => messages.push(user(&word)),
+                7..10 => messages.push(results([result("a", &word)])),
+                _ => messages.push(assistant("x/y", vec![call("a", "read_file", json!({ "path": word }))])),
+            }
+            let effort = random.bool().then_some(Effort::High);
+            let request = Request { system, messages: &messages, tools: &tools, effort, ..Request::default() };
+            send(&used, request).await.reply();
+            let sent = server.last().text;
+            send(&*model_at(&server, provider, id).await, request).await.reply();
+            assert_eq!(sent, server.last().text, "{provider}, step {step}");
+        }
+    }
+}
+
+#[tokio::test]
 async fn claude_gets_cache_marks_on_the_prompt_and_the_last_two_user_turns() {
     let reply = || assistant("x/y", vec![Part::text("Yes")]);
     let history = [user("One"), reply(), user("Two"), reply(), user("Three")];
