@@ -53,6 +53,15 @@ impl Outbox {
         self.backlog.has_room().await;
     }
 
+    /// Sends these at once, and waits for the editor to keep up.
+    pub async fn send_all(&mut self, updates: Vec<SessionUpdate>) {
+        updates.into_iter().for_each(|update| self.push(update));
+        self.flush();
+        // The connection's own task has to pass them on before they count as a backlog.
+        tokio::task::yield_now().await;
+        self.backlog.has_room().await;
+    }
+
     /// Must come before a response, which would otherwise overtake the updates.
     pub fn flush(&mut self) {
         for update in self.waiting.drain(..) {

@@ -12,7 +12,9 @@ use super::{
 };
 use crate::{
     plan::{PlanDocument, PlanTask, TaskStatus},
-    protocol::{CallId, CheckPhase, Event, EventKind, Message, Part, PlanView, Role, SessionState, TaskId, UndoReport},
+    protocol::{
+        CallId, CheckPhase, Event, EventKind, Part, PlanView, Role, SessionState, StoredMessage, TaskId, UndoReport,
+    },
 };
 
 /// They mark the plan for the parser. A Markdown renderer would take them for HTML and hide what follows.
@@ -48,7 +50,6 @@ impl Updates {
     pub fn of(&mut self, event: &Event) -> Vec<SessionUpdate> {
         let key = |call| Key::new(event, call);
         let update = match &event.kind {
-            EventKind::SessionOpened { history, .. } => return self.replay(history),
             EventKind::State { state } => return self.change_state(state),
             EventKind::Finished { .. } => return self.calls.abandon(),
 
@@ -150,10 +151,11 @@ impl Updates {
         updates
     }
 
-    fn replay(&mut self, history: &[Arc<Message>]) -> Vec<SessionUpdate> {
+    /// A call whose result is not among the messages is shown as failed.
+    pub fn replay(&mut self, history: &[StoredMessage]) -> Vec<SessionUpdate> {
         let key = |call: &CallId| Key { call: Some(call.clone()), ..Key::default() };
         let mut updates = Vec::new();
-        for message in history {
+        for StoredMessage { message, .. } in history {
             updates.extend(message.parts.iter().filter_map(|part| match part {
                 Part::Text { text, .. } if message.role == Role::User => {
                     Some(SessionUpdate::UserMessageChunk(chunk(text)))

@@ -11,7 +11,7 @@ use super::{
 };
 use crate::{
     plan,
-    protocol::{Answer, CustomCommand, Query, SessionId},
+    protocol::{Answer, CustomCommand, MessageId, Query, SessionId},
 };
 
 pub async fn answer(session: &Arc<Session>, query: Query) -> Result<Answer> {
@@ -20,6 +20,9 @@ pub async fn answer(session: &Arc<Session>, query: Query) -> Result<Answer> {
     Ok(match query {
         Query::Sessions { search } => Answer::Sessions(store.read(|tables| tables.sessions(workspace, &search))?),
         Query::Transcript(id) => Answer::Text(transcript_of(session, id)?),
+        Query::Messages { ids, at_most } => {
+            Answer::Messages { end: ids.end, messages: store.read(|tables| tables.messages(session.id, ids, at_most))? }
+        }
         Query::Plans { search } => Answer::Plans(store.read(|tables| tables.plan_summaries(workspace, &search))?),
         Query::PlanDocuments => Answer::PlanDocuments(store.read(|tables| {
             let summaries = tables.plan_summaries(workspace, "")?;
@@ -58,7 +61,10 @@ pub async fn answer(session: &Arc<Session>, query: Query) -> Result<Answer> {
 }
 
 pub fn transcript_of(session: &Session, id: SessionId) -> Result<String> {
-    let (record, stored) = session.project.store.read(|tables| Ok((tables.session(id)?, tables.messages(id)?)))?;
+    let (record, stored) = session
+        .project
+        .store
+        .read(|tables| Ok((tables.session(id)?, tables.messages(id, MessageId::START..MessageId::END, u32::MAX)?)))?;
     let record = record.ok_or_else(|| EngineError::Usage("that session has no messages yet".into()))?;
     let messages: Vec<_> = stored.into_iter().map(|stored| stored.message).collect();
     Ok(format!("# {}\n\n{}", record.title, transcript::render(&messages, usize::MAX)))

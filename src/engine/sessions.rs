@@ -14,9 +14,12 @@ use super::{
     turn::Conversation,
 };
 use crate::{
-    protocol::{Activity, AppMode, CustomCommand, EventKind, SessionId, Start},
+    protocol::{Activity, AppMode, CustomCommand, EventKind, MessageId, SessionId, Start},
     store::SessionRecord,
 };
+
+/// How many of its latest messages a session is announced with.
+const SHOWN_MESSAGES: u32 = 500;
 
 /// Holds the open session. A run may move to another one, so it is shared with the work in hand.
 #[derive(Clone)]
@@ -130,18 +133,24 @@ fn load(
     activity: Activity,
 ) -> Result<Arc<Session>> {
     let id = record.id;
-    let (saved, history, summary) =
-        project.store.read(|tables| Ok((tables.session(id)?.is_some(), tables.messages(id)?, tables.summary(id)?)))?;
+    let (saved, messages, summary, unshown) = project.store.read(|tables| {
+        let (summary, unshown) = (tables.summary(id)?, tables.message_before_latest(id, SHOWN_MESSAGES)?);
+        // What neither the model nor the user is about to see stays in the store.
+        let first =
+            summary.as_ref().zip(unshown).map_or(MessageId::START, |((_, from), unshown)| unshown.next().min(*from));
+        Ok((tables.session(id)?.is_some(), tables.messages(id, first..MessageId::END, u32::MAX)?, summary, unshown))
+    })?;
     let commands = setup.library.commands.iter();
     let opened = EventKind::SessionOpened {
         version: EventKind::VERSION,
-        history: history.iter().map(|stored| stored.message.clone()).collect(),
+        history: messages.iter().filter(|stored| Some(stored.id) > unshown).cloned().collect(),
+        has_earlier: unshown.is_some(),
         commands: commands
             .map(|command| CustomCommand { name: command.name.clone(), description: command.description.clone() })
             .collect(),
     };
     let state = State { record, saved, choices, activity, run: None, known_model: None };
-    let session = Session::new(project, setup, state, Conversation::stored(history, summary));
+    let session = Session::new(project, setup, state, Conversation::stored(messages, summary));
     session.events.emit(opened);
     session.update(|_| {});
     match plans::current(&session)? {

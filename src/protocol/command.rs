@@ -1,6 +1,8 @@
 //! What a front end can ask of the engine.
 
-use super::{AppMode, Effort, Part, Permissions, QuestionId, Reply, SessionId, TaskId};
+use std::ops::Range;
+
+use super::{AppMode, Effort, MessageId, Part, Permissions, QuestionId, Reply, SessionId, TaskId};
 use crate::plan::PlanEdit;
 
 /// A command that cannot be carried out is answered with an `Error` event.
@@ -111,6 +113,11 @@ pub enum Query {
     },
     /// A session as Markdown. Answered with `Text`.
     Transcript(SessionId),
+    /// The open session's messages with these ids, from the oldest on.
+    Messages {
+        ids: Range<MessageId>,
+        at_most: u32,
+    },
     /// This workspace's plans that hold the text, newest first.
     Plans {
         search: String,

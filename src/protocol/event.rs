@@ -7,9 +7,9 @@ use serde::Serialize;
 use serde_json::Value;
 
 use super::{
-    CallId, CustomCommand, FileDiff, Message, ModelSummary, PlanSummary, PlanView, Question, QuestionId,
-    RevisionSummary, SessionId, SessionState, SessionSummary, TaskChanges, TaskId, TaskRun, ToolResult, TurnId,
-    UndoReport, Usage,
+    CallId, CustomCommand, FileDiff, Message, MessageId, ModelSummary, PlanSummary, PlanView, Question, QuestionId,
+    RevisionSummary, SessionId, SessionState, SessionSummary, StoredMessage, TaskChanges, TaskId, TaskRun, ToolResult,
+    TurnId, UndoReport, Usage,
 };
 use crate::plan::{PlanDiff, PlanDocument, PlanTask};
 
@@ -35,8 +35,11 @@ pub enum EventKind {
     SessionOpened {
         /// The version of this event format.
         version: u32,
+        // The latest messages. `Query::Messages` gives any before them.
         #[serde(skip)]
-        history: Vec<Arc<Message>>,
+        history: Vec<StoredMessage>,
+        #[serde(skip)]
+        has_earlier: bool,
         #[serde(skip)]
         commands: Vec<CustomCommand>,
     },
@@ -75,6 +78,9 @@ pub enum EventKind {
         text: String,
         usage: Usage,
         cost: Option<f64>,
+        // None unless it is in the session's own conversation.
+        #[serde(skip)]
+        stored_as: Option<MessageId>,
     },
 
     ToolStarted {
@@ -208,6 +214,12 @@ pub enum NoticeLevel {
 #[serde(rename_all = "snake_case")]
 pub enum Answer {
     Sessions(Vec<SessionSummary>),
+    // `end` is that of the ids that were asked for.
+    #[serde(skip)]
+    Messages {
+        messages: Vec<StoredMessage>,
+        end: MessageId,
+    },
     Plans(Vec<PlanSummary>),
     PlanDocuments(Vec<PlanDocument>),
     Plan(Arc<PlanView>),

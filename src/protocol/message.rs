@@ -1,7 +1,7 @@
 //! A conversation in a form that belongs to no vendor. The store keeps messages as this JSON, so fields may be added
 //! with defaults but never renamed.
 
-use std::{fmt, ops::AddAssign};
+use std::{fmt, ops::AddAssign, sync::Arc};
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -38,6 +38,27 @@ impl Message {
     pub fn results(&self) -> impl Iterator<Item = &ToolResult> {
         self.parts.iter().filter_map(|part| if let Part::ToolResult(result) = part { Some(result) } else { None })
     }
+}
+
+/// A message's place in the store. It rises with each message.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub struct MessageId(pub i64);
+
+impl MessageId {
+    /// Before every message.
+    pub const START: Self = Self(0);
+    /// After every message.
+    pub const END: Self = Self(i64::MAX);
+
+    pub fn next(self) -> Self {
+        Self(self.0 + 1)
+    }
+}
+
+#[derive(Debug, Clone, PartialEq)]
+pub struct StoredMessage {
+    pub id: MessageId,
+    pub message: Arc<Message>,
 }
 
 /// Tool results travel in `User` messages. Neighbours may have the same role.

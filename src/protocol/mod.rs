@@ -10,7 +10,10 @@ mod view;
 
 pub use command::{Command, DriftPolicy, ModelChoice, PlanRef, Query, RunOptions, Scope, Start, TaskComment};
 pub use event::{Answer, CheckPhase, Event, EventKind, NoticeLevel, Outcome};
-pub use message::{CallId, Image, Message, Part, Role, ToolCall, ToolDisplay, ToolResult, ToolSpec, ToolStatus, Usage};
+pub use message::{
+    CallId, Image, Message, MessageId, Part, Role, StoredMessage, ToolCall, ToolDisplay, ToolResult, ToolSpec,
+    ToolStatus, Usage,
+};
 pub use mode::{AppMode, Effort, Permissions};
 pub use question::{Choice, Inquiry, Question, QuestionId, QuestionKind, Reply};
 pub use view::{

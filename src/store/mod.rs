@@ -19,7 +19,7 @@ use rusqlite::{Connection, ErrorCode, TransactionBehavior};
 pub use lock::RunLock;
 pub use plan_state::{Mirror, Progress};
 pub use plans::name_key;
-pub use sessions::{SessionRecord, StoredMessage};
+pub use sessions::SessionRecord;
 pub use steps::{Owner, Place, Step, StepId, StepKind};
 
 pub struct Store {

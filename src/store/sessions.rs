@@ -1,8 +1,8 @@
 //! Sessions and their messages.
 
 use std::{
+    ops::Range,
     path::{Path, PathBuf},
-    sync::Arc,
 };
 
 use chrono::Utc;
@@ -12,7 +12,7 @@ use super::{
     Tables,
     columns::{Json, json, path, text},
 };
-use crate::protocol::{AppMode, Message, PlanId, SessionId, SessionSummary};
+use crate::protocol::{AppMode, Message, MessageId, PlanId, SessionId, SessionSummary, StoredMessage};
 
 #[derive(Debug, Clone, PartialEq)]
 pub struct SessionRecord {
@@ -23,13 +23,6 @@ pub struct SessionRecord {
     pub plan: Option<PlanId>,
     pub context_used: u64,
     pub cost: Option<f64>,
-}
-
-#[derive(Debug, Clone)]
-pub struct StoredMessage {
-    /// Rises with each message.
-    pub id: i64,
-    pub message: Arc<Message>,
 }
 
 fn record(row: &Row<'_>) -> Result<SessionRecord> {
@@ -132,37 +125,53 @@ impl Tables<'_> {
         let last_summarised = self.row(
             "SELECT max(id) FROM (SELECT id FROM messages WHERE session_id = ?1 ORDER BY id
                  LIMIT (SELECT count(*) FROM messages WHERE session_id = ?2 AND id < ?3))",
-            params![fork.id, original, from],
+            params![fork.id, original, from.0],
             |row| row.get::<_, Option<i64>>(0),
         )?;
-        self.save_summary(fork.id, &summary, last_summarised.flatten().map_or(0, |id| id + 1))
+        self.save_summary(
+            fork.id,
+            &summary,
+            last_summarised.flatten().map_or(MessageId::START, |id| MessageId(id).next()),
+        )
     }
 
-    pub fn add_message(&self, session: SessionId, message: &Message) -> Result<i64> {
+    pub fn add_message(&self, session: SessionId, message: &Message) -> Result<MessageId> {
         self.execute(
             "INSERT INTO messages (session_id, words, body) VALUES (?, ?, ?)",
             params![session, message.text().to_lowercase(), Json(message)],
         )?;
-        Ok(self.0.last_insert_rowid())
+        Ok(MessageId(self.0.last_insert_rowid()))
     }
 
-    pub fn messages(&self, session: SessionId) -> Result<Vec<StoredMessage>> {
-        self.rows("SELECT id, body FROM messages WHERE session_id = ? ORDER BY id", [session], |row| {
-            Ok(StoredMessage { id: row.get(0)?, message: row.get::<_, Json<_>>(1)?.0 })
-        })
-    }
-
-    /// Records that `summary` stands for the messages before `from`. They are kept, for the transcript.
-    pub fn save_summary(&self, session: SessionId, summary: &Message, from: i64) -> Result<()> {
-        self.execute(
-            "UPDATE sessions SET summary = ?, context_from = ? WHERE id = ?",
-            params![Json(summary), from, session],
+    /// The first `at_most` of the session's messages with these ids.
+    pub fn messages(&self, session: SessionId, ids: Range<MessageId>, at_most: u32) -> Result<Vec<StoredMessage>> {
+        self.rows(
+            "SELECT id, body FROM messages WHERE session_id = ? AND id >= ? AND id < ? ORDER BY id LIMIT ?",
+            params![session, ids.start.0, ids.end.0, at_most],
+            |row| Ok(StoredMessage { id: MessageId(row.get(0)?), message: row.get::<_, Json<_>>(1)?.0 }),
         )
     }
 
-    pub fn summary(&self, session: SessionId) -> Result<Option<(Message, i64)>> {
+    /// The message before the session's latest `count`, if it has more than that.
+    pub fn message_before_latest(&self, session: SessionId, count: u32) -> Result<Option<MessageId>> {
+        self.row(
+            "SELECT id FROM messages WHERE session_id = ? ORDER BY id DESC LIMIT 1 OFFSET ?",
+            params![session, count],
+            |row| row.get(0).map(MessageId),
+        )
+    }
+
+    /// Records that `summary` stands for the messages before `from`. They are kept, for the transcript.
+    pub fn save_summary(&self, session: SessionId, summary: &Message, from: MessageId) -> Result<()> {
+        self.execute(
+            "UPDATE sessions SET summary = ?, context_from = ? WHERE id = ?",
+            params![Json(summary), from.0, session],
+        )
+    }
+
+    pub fn summary(&self, session: SessionId) -> Result<Option<(Message, MessageId)>> {
         self.row("SELECT summary, context_from FROM sessions WHERE id = ? AND summary NOT NULL", [session], |row| {
-            Ok((json(row, "summary")?, row.get("context_from")?))
+            Ok((json(row, "summary")?, MessageId(row.get("context_from")?)))
         })
     }
 }

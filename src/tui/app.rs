@@ -98,6 +98,9 @@ impl App {
             }
             Input::Click(_) => model.pane.focused &= !self.layers.is_empty(),
         }
+        if self.model.conversation.is_near_start() {
+            self.model.recall_earlier();
+        }
         self.layers.pop_if(|_| flow == Flow::Close);
         self.restack(flow == Flow::Close);
     }

@@ -18,7 +18,7 @@ impl Model {
         self.status.follow(&event.kind);
         self.record(event);
         match &event.kind {
-            EventKind::SessionOpened { history, commands, .. } => {
+            EventKind::SessionOpened { history, has_earlier, commands, .. } => {
                 // What was said before the first session, such as a warning about the settings, stays.
                 if self.session.replace(event.session).is_some() {
                     self.conversation = Conversation::default();
@@ -28,7 +28,7 @@ impl Model {
                 }
                 self.forget_session();
                 self.custom_commands.clone_from(commands);
-                history.iter().for_each(|message| self.conversation.add_message(message));
+                self.conversation.restore(history, *has_earlier);
             }
             EventKind::State { state } => self.set_state(state),
             EventKind::Queued { messages } => self.queued.clone_from(messages),
@@ -49,6 +49,9 @@ impl Model {
             EventKind::PlanDraft { plan } => self.pane.set_draft(plan.clone()),
             EventKind::Plan { view } => {
                 let awaited = commands::When::Pending.holds(self);
+                if self.pane.saved().map(|old| old.plan.id) != view.as_ref().map(|new| new.plan.id) {
+                    self.tasks.clear();
+                }
                 self.pane.set_plan(view.clone());
                 if self.is_busy() && !awaited && commands::When::Pending.holds(self) {
                     self.ring();
@@ -72,6 +75,12 @@ impl Model {
                 if *outcome == Outcome::Interrupted && !self.status.run_just_ended() {
                     self.conversation.say(Tone::Quiet, "Interrupted");
                 }
+            }
+            // A search's match is a place among the entries.
+            EventKind::ReplyFinished { .. } if self.found.is_none() => self.conversation.trim(),
+            EventKind::Answer { answer: Answer::Messages { messages, end } } => {
+                let added = self.conversation.put_back(messages, *end);
+                self.found.iter_mut().for_each(|(_, place)| place.0 += added);
             }
             EventKind::Answer { answer } => {
                 if let Some(waiting) = self.awaiting.take().filter(|waiting| !waiting(self, answer)) {

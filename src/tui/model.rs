@@ -22,7 +22,8 @@ use super::{
 use crate::{
     config::{self, Home, Overrides, Settings},
     protocol::{
-        Activity, Answer, AppMode, Command, CustomCommand, Query, Scope, SessionId, SessionState, TaskId, text::count,
+        Activity, Answer, AppMode, Command, CustomCommand, MessageId, Query, Scope, SessionId, SessionState, TaskId,
+        text::count,
     },
 };
 
@@ -183,6 +184,13 @@ impl Model {
             then(model, text);
             true
         });
+    }
+
+    /// Asks for the start of the conversation, if that is only in the store.
+    pub fn recall_earlier(&mut self) {
+        if let Some(end) = self.conversation.ask_for_earlier() {
+            self.send(Command::Query(Query::Messages { ids: MessageId::START..end, at_most: u32::MAX }));
+        }
     }
 
     /// The mode once the engine has caught up, so that two quick switches make two changes.

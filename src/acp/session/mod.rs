@@ -1,6 +1,6 @@
 //! One session: carries prompts to its engine, and holds each open until the engine and the user are done with it.
 
-use std::path::PathBuf;
+mod opening;
 
 use agent_client_protocol::{
     Error,
@@ -14,7 +14,7 @@ use tokio::sync::mpsc::UnboundedReceiver;
 use super::{
     calls::{self, Key},
     failure,
-    input::{self, Input},
+    input::Input,
     modes,
     outbox::{Outbox, PendingAnswer},
     questions::{self, Open, PLAN_LEVELS, Permission},
@@ -23,7 +23,7 @@ use super::{
 };
 use crate::{
     plan::PlanStatus,
-    protocol::{Activity, Command, Event, EventKind, Link, Outcome, PlanId, PlanRef, Query, Reply, RunOptions},
+    protocol::{Activity, Command, Event, EventKind, Link, Outcome, PlanId, PlanRef, Reply, RunOptions},
 };
 
 pub const ENGINE_ENDED: &str = "planwright's engine has ended";
@@ -88,48 +88,6 @@ struct Asking {
 }
 
 impl Session {
-    /// Waits for the engine to start, and replays the history of a session that is loaded.
-    pub async fn open(link: Link, outbox: Outbox, workspace: PathBuf) -> Result<Self, Error> {
-        let mut session = Self {
-            link,
-            outbox,
-            updates: Updates::new(workspace),
-            greeting: Vec::new(),
-            prompt: None,
-            work: None,
-            question: None,
-            awaits_words: false,
-            asking: None,
-        };
-        // The answer to any query marks the end of what the engine says by itself at its start.
-        session.send(Command::Query(Query::Templates));
-        let mut loaded = false;
-        loop {
-            let event = session.link.events.recv().await.ok_or_else(|| failure(ENGINE_ENDED))?;
-            match &event.kind {
-                EventKind::Answer { .. } => {
-                    session.outbox.flush();
-                    return Ok(session);
-                }
-                EventKind::Error { message, .. } => return Err(failure(message)),
-                EventKind::SessionOpened { history, commands, .. } => {
-                    (session.outbox.session, loaded) = (event.session.to_string().into(), !history.is_empty());
-                    let commands = acp::AvailableCommandsUpdate::new(input::available_commands(commands));
-                    session.greeting.push(SessionUpdate::AvailableCommandsUpdate(commands));
-                }
-                EventKind::State { state } if !loaded => session.updates.state = state.clone(),
-                _ => {}
-            }
-            let updates = session.updates.of(&event);
-            if loaded {
-                updates.into_iter().for_each(|update| session.show(update))
-            } else {
-                session.greeting.extend(updates)
-            }
-            session.follow(&event);
-        }
-    }
-
     pub fn id(&self) -> acp::SessionId {
         self.outbox.session.clone()
     }

@@ -6,8 +6,7 @@ use super::Turn;
 use crate::{
     engine::error::Result,
     llm::estimate_tokens,
-    protocol::{EventKind, Message, PlanId},
-    store::StoredMessage,
+    protocol::{EventKind, Message, MessageId, PlanId, StoredMessage},
 };
 
 /// By default it is kept nowhere: a sub-agent's, or that of a task in a copy.
@@ -15,7 +14,7 @@ use crate::{
 pub struct Conversation {
     messages: Vec<Arc<Message>>,
     /// For the session's own conversation, each message's id in the store.
-    ids: Option<Vec<i64>>,
+    ids: Option<Vec<MessageId>>,
     /// Our estimate of the messages' tokens.
     estimate: u64,
     /// What a request takes beyond that: the prompt, the tools, and what the server says that we missed.
@@ -32,10 +31,10 @@ pub struct Conversation {
 
 impl Conversation {
     /// A session's conversation. `summary` stands for the messages before its id.
-    pub fn stored(mut history: Vec<StoredMessage>, summary: Option<(Message, i64)>) -> Self {
+    pub fn stored(mut history: Vec<StoredMessage>, summary: Option<(Message, MessageId)>) -> Self {
         if let Some((summary, from)) = summary {
             let summarised = history.partition_point(|stored| stored.id < from);
-            history.splice(..summarised, [StoredMessage { id: 0, message: Arc::new(summary) }]);
+            history.splice(..summarised, [StoredMessage { id: MessageId::START, message: Arc::new(summary) }]);
         }
         let (ids, messages): (_, Vec<_>) = history.into_iter().map(|stored| (stored.id, stored.message)).unzip();
         Self { estimate: total(&messages), messages, ids: Some(ids), ..Self::default() }
@@ -43,6 +42,11 @@ impl Conversation {
 
     pub fn messages(&self) -> &[Arc<Message>] {
         &self.messages
+    }
+
+    /// The id of the latest message, if it is stored.
+    pub fn last_id(&self) -> Option<MessageId> {
+        self.ids.as_ref()?.last().copied()
     }
 
     /// The size of the next request.
@@ -98,11 +102,12 @@ impl Conversation {
         let estimate = total(&messages);
         if let Some(ids) = &mut self.ids {
             let session = &turn.session;
-            let from = ids.get(count).copied().unwrap_or_else(|| ids.last().map_or(0, |last| last + 1));
+            let from =
+                ids.get(count).copied().unwrap_or_else(|| ids.last().map_or(MessageId::START, |last| last.next()));
             session.state().record.context_used = estimate;
             session.save_with(|tables| tables.save_summary(session.id, &messages[0], from))?;
             // The summary takes the place of the last message that it stands for.
-            ids.splice(..count, [from - 1]);
+            ids.splice(..count, [MessageId(from.0 - 1)]);
         }
         (self.messages, self.estimate, self.overhead) = (messages, estimate, 0);
         self.instructed.clear();

@@ -148,7 +148,7 @@ async fn exchange(turn: &Turn, conversation: &mut Conversation, model: &Model, p
     }
     let message = conversation.push(turn, message)?;
     let text = message.text();
-    events.emit(EventKind::ReplyFinished { text: text.clone(), usage, cost });
+    events.emit(EventKind::ReplyFinished { text: text.clone(), usage, cost, stored_as: conversation.last_id() });
     turn.session.update(|_| {});
     let plan_errors = match drafter {
         Some(drafter) => {
@@ -171,7 +171,12 @@ async fn keep_partial(
         let message = Message { role: protocol::Role::Assistant, parts: vec![Part::text(&text)], model: None };
         conversation.push(turn, message)?;
     }
-    turn.events.emit(EventKind::ReplyFinished { text: text.clone(), usage: Usage::default(), cost: None });
+    turn.events.emit(EventKind::ReplyFinished {
+        text: text.clone(),
+        usage: Usage::default(),
+        cost: None,
+        stored_as: None,
+    });
     match drafter {
         Some(drafter) => drafter.abandon(turn, conversation, &text).await,
         None => Ok(()),

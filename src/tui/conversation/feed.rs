@@ -15,7 +15,7 @@ const RECENT: usize = 512;
 const KEPT_OUTPUT: usize = 8 << 20;
 
 impl Conversation {
-    pub fn add_message(&mut self, message: &Message) {
+    pub(super) fn add_message(&mut self, message: &Message) {
         for part in &message.parts {
             match part {
                 Part::Text { text, .. } if message.role == Role::User => self.push(Item::User(text.clone())),
@@ -51,7 +51,10 @@ impl Conversation {
             EventKind::TextDelta { text } => self.add_text(text),
             EventKind::ReasoningDelta { text } => self.add_reasoning(text),
             EventKind::Retrying { .. } => self.discard_reply(|item| item.is_reply_text() || item.is_reasoning()),
-            EventKind::ReplyFinished { text, .. } => self.finish_reply(text),
+            EventKind::ReplyFinished { text, stored_as, .. } => {
+                self.earlier.replies.extend(stored_as.map(|id| (self.reply_start, id)));
+                self.finish_reply(text);
+            }
             EventKind::ToolStarted { call_id, title, .. } => {
                 let own = std::mem::take(&mut self.own_command);
                 self.add(Item::Tool(Box::new(Tool::new(call_id.clone(), title.clone())))).expanded |= own;

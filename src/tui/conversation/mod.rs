@@ -1,5 +1,6 @@
 //! The conversation: what was said and done, in order, and the part of it that is in view.
 
+mod earlier;
 mod feed;
 mod item;
 mod tool;
@@ -38,6 +39,7 @@ pub struct Conversation {
     /// Outside Plan mode no pane shows a `<plan>` block, so it is not folded.
     pub chatting: bool,
     view: view::View,
+    earlier: earlier::Earlier,
 }
 
 impl Conversation {

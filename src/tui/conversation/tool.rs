@@ -52,8 +52,13 @@ impl Tool {
 
     /// Returns how many bytes that frees.
     pub fn forget_output(&mut self) -> usize {
-        let output = std::mem::replace(&mut self.output, FORGOTTEN.into());
-        output.len() + self.diff.take().map_or(0, |diff| diff.patch.len())
+        let size = self.output_size();
+        (self.output, self.diff) = (FORGOTTEN.into(), None);
+        size
+    }
+
+    pub fn output_size(&self) -> usize {
+        self.output.len() + self.diff.as_ref().map_or(0, |diff| diff.patch.len())
     }
 
     /// Notes an event of its sub-agent.

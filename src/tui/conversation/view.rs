@@ -11,6 +11,9 @@ use crate::tui::{
 /// An entry, and a row of it. The empty row before an entry is its row 0.
 pub type Place = (usize, usize);
 
+/// In entries: a few screenfuls.
+const NEAR_START: usize = 100;
+
 static EMPTY: Row = Row::new();
 
 #[derive(Default)]
@@ -23,6 +26,15 @@ pub(super) struct View {
     shown: Vec<Place>,
     /// The entries that have rows.
     laid_out: BTreeSet<usize>,
+}
+
+impl View {
+    /// Entries have come or gone before the others. A view of the very start goes on showing the start.
+    pub fn renumber(&mut self, new: impl Fn(usize) -> usize) {
+        let places = self.top.iter_mut().filter(|top| **top != (0, 0)).chain(&mut self.shown);
+        places.for_each(|place| place.0 = new(place.0));
+        self.laid_out = self.laid_out.iter().map(|&index| new(index)).collect();
+    }
 }
 
 impl Conversation {
@@ -41,6 +53,13 @@ impl Conversation {
 
     pub fn is_following(&self) -> bool {
         self.view.top.is_none()
+    }
+
+    /// Whether the user has scrolled so far back that what comes before the first entry is about to be needed.
+    pub fn is_near_start(&self) -> bool {
+        let View { top, owed, .. } = self.view;
+        let from = top.map(|top| top.0).or((owed < 0).then_some(self.entries.len()));
+        from.is_some_and(|index| index.saturating_add_signed(owed) < NEAR_START)
     }
 
     /// Expands or folds what is on this line of the view.

@@ -185,6 +185,21 @@ fn a_loaded_session_shows_each_call_once_as_it_ended() {
 }
 
 #[test]
+fn a_long_session_is_loaded_whole_and_in_order() {
+    let read = |number| call("read_file", json!({ "path": "a.txt", "limit": number }));
+    let trial = Trial::of((1..=350).map(read));
+    trial.project.write("a.txt", "ITS TEXT");
+    let mut editor = open(&trial);
+    editor.prompt("go").ends("end_turn");
+    editor.updates.clear();
+    editor.call("session/load", json!({"cwd": trial.project.root, "mcpServers": []}));
+    let calls = of_kind(&editor.updates, "tool_call");
+    assert!(calls.iter().map(|call| call["rawInput"]["limit"].as_u64().unwrap()).eq(1..=350));
+    assert!(calls.iter().all(|call| call["status"] == "completed"));
+    assert_eq!(said(&editor.updates), "Done.");
+}
+
+#[test]
 fn trust_is_asked_at_the_first_prompt() {
     let trial = Trial::of([write("made", "x")]);
     trial.project.write(".planwright/config.toml", "permissions = \"build\"");

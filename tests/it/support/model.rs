@@ -58,6 +58,11 @@ impl Model {
         self.requests.lock().clone()
     }
 
+    /// Thousands of them would take more memory than the program under test.
+    pub fn forget_requests(&self) {
+        self.requests.lock().clear();
+    }
+
     #[track_caller]
     pub fn last_request(&self) -> Request {
         self.requests.lock().last().expect("the model was never asked").clone()

@@ -71,7 +71,7 @@ fn the_names_that_other_assistants_use_work_too() {
     fed.press(&["/cost\r"]).shows("Context  12k of 100k tokens").shows("Cost     $0.04");
 
     let commands = vec![CustomCommand { name: "clear".into(), description: "Clear the caches".into() }];
-    fed.event(EventKind::SessionOpened { version: 1, history: Vec::new(), commands });
+    fed.event(EventKind::SessionOpened { version: 1, has_earlier: false, history: Vec::new(), commands });
     assert_eq!(fed.press(&["/clear\r"]).commands(), submitted("/clear"));
 }
 

@@ -122,7 +122,12 @@ fn a_plan_is_folded_only_where_the_pane_shows_it() {
 fn a_sub_agents_steps_are_shown_under_its_call() {
     let mut fed = Fed::new(80, 24);
     fed.event(tool_started("a", "research: find the callers"));
-    let done = EventKind::ReplyFinished { text: "private notes".into(), usage: Usage::default(), cost: Some(0.03) };
+    let done = EventKind::ReplyFinished {
+        text: "private notes".into(),
+        usage: Usage::default(),
+        cost: Some(0.03),
+        stored_as: None,
+    };
     for kind in [tool_started("b", "grep get_rate"), done] {
         fed.app.event(&Event {
             kind,

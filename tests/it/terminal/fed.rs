@@ -113,8 +113,9 @@ impl Fed {
     }
 
     pub fn open_session(&mut self, history: Vec<Arc<Message>>) {
+        let history = (1..).zip(history).map(|(id, message)| StoredMessage { id: MessageId(id), message }).collect();
         let commands = vec![CustomCommand { name: "review".into(), description: "Review the branch".into() }];
-        self.event(EventKind::SessionOpened { version: 1, history, commands });
+        self.event(EventKind::SessionOpened { version: 1, has_earlier: false, history, commands });
         self.set(|_| {});
     }
 
@@ -140,7 +141,12 @@ impl Fed {
     }
 
     pub fn finish_reply(&mut self, text: &str) {
-        self.event(EventKind::ReplyFinished { text: text.into(), usage: Usage::default(), cost: None });
+        self.event(EventKind::ReplyFinished {
+            text: text.into(),
+            usage: Usage::default(),
+            cost: None,
+            stored_as: None,
+        });
     }
 
     pub fn reply(&mut self, text: &str) {

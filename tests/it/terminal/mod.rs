@@ -5,6 +5,7 @@ mod conversation;
 mod emulator;
 mod fed;
 mod large;
+mod long_session;
 mod program;
 mod pty;
 mod questions;

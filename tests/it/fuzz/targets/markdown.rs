@@ -73,10 +73,12 @@ fn screen(deltas: &[String], width: usize) -> Vec<String> {
     // The emulator cannot hold a wide character in one column.
     let (area, session) = (Rect::new(0, 0, width as u16 + 1, HEIGHT), SessionId::random());
     let mut terminal = vt100::Parser::new(NonZeroU16::new(HEIGHT).unwrap(), NonZeroU16::new(area.width).unwrap(), 0);
-    let start =
-        [EventKind::SessionOpened { version: 1, history: Vec::new(), commands: Vec::new() }, EventKind::ReplyStarted];
+    let start = [
+        EventKind::SessionOpened { version: 1, has_earlier: false, history: Vec::new(), commands: Vec::new() },
+        EventKind::ReplyStarted,
+    ];
     let middle = deltas.iter().map(|text| EventKind::TextDelta { text: text.clone() });
-    let end = EventKind::ReplyFinished { text: deltas.concat(), usage: Usage::default(), cost: None };
+    let end = EventKind::ReplyFinished { text: deltas.concat(), usage: Usage::default(), cost: None, stored_as: None };
     for (number, kind) in start.into_iter().chain(middle).chain([end]).enumerate() {
         app.event(&Event { kind, session, turn: None, task: None, parent_call: None });
         let frame = app.frame(area);
