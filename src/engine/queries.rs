@@ -14,6 +14,9 @@ use crate::{
     protocol::{Answer, CustomCommand, MessageId, Query, SessionId},
 };
 
+/// Messages take several times the memory of their text, so only so many are read at once.
+const TRANSCRIPT_PAGE: u32 = 200;
+
 pub async fn answer(session: &Arc<Session>, query: Query) -> Result<Answer> {
     let (project, store) = (&session.project, &session.project.store);
     let workspace = project.workspace();
@@ -61,11 +64,15 @@ pub async fn answer(session: &Arc<Session>, query: Query) -> Result<Answer> {
 }
 
 pub fn transcript_of(session: &Session, id: SessionId) -> Result<String> {
-    let (record, stored) = session
-        .project
-        .store
-        .read(|tables| Ok((tables.session(id)?, tables.messages(id, MessageId::START..MessageId::END, u32::MAX)?)))?;
-    let record = record.ok_or_else(|| EngineError::Usage("that session has no messages yet".into()))?;
-    let messages: Vec<_> = stored.into_iter().map(|stored| stored.message).collect();
-    Ok(format!("# {}\n\n{}", record.title, transcript::render(&messages, usize::MAX)))
+    let transcript = session.project.store.read(|tables| {
+        let Some(record) = tables.session(id)? else { return Ok(None) };
+        let (mut text, mut from) = (format!("# {}\n\n", record.title), MessageId::START);
+        loop {
+            let page = tables.messages(id, from..MessageId::END, TRANSCRIPT_PAGE)?;
+            let Some(last) = page.last() else { return Ok(Some(text)) };
+            from = last.id.next();
+            text += &transcript::render(page.iter().map(|stored| &stored.message), usize::MAX);
+        }
+    })?;
+    transcript.ok_or_else(|| EngineError::Usage("that session has no messages yet".into()))
 }

@@ -8,7 +8,7 @@ use crate::{
 };
 
 /// Notes, arguments and tool output are each cut to `detail` bytes. Reasoning is left out.
-pub fn render(messages: &[Arc<Message>], detail: usize) -> String {
+pub fn render<'a>(messages: impl IntoIterator<Item = &'a Arc<Message>>, detail: usize) -> String {
     let quoted = |label: &str, body: &str| format!("**{label}**\n\n{}\n", plan::fenced("", &text::clip(body, detail)));
     let mut out = String::new();
     for message in messages {

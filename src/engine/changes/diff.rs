@@ -1,6 +1,7 @@
 //! What a plan's tasks changed, without the by-products.
 
 use std::{
+    cell::LazyCell,
     collections::{HashMap, HashSet},
     path::PathBuf,
 };
@@ -17,7 +18,8 @@ use crate::{
 /// The steps that hold the plan's work. Of what checks wrote, that is only what they did to files that the plan edits
 /// or declares, as a formatter or a lock file does.
 pub fn deliverable(plan: &PlanDocument, steps: Vec<Step>) -> Vec<Step> {
-    let scope = declared_files(plan);
+    // This runs after each task, and most checks write nothing.
+    let scope = LazyCell::new(|| declared_files(plan));
     let declared = |path: &str| !scope.is_unlimited() && scope.allows(path);
     let by_tools = steps.iter().filter(|step| step.kind == StepKind::Tool).flat_map(|step| &step.changes.files);
     let edited: HashSet<PathBuf> = by_tools.map(|change| change.path.clone()).collect();

@@ -23,7 +23,7 @@ pub struct Assignment {
     /// None for the plan's validation.
     pub task: Option<PlanTask>,
     /// The files that may change.
-    pub scope: FileScope,
+    pub scope: Arc<FileScope>,
     /// What the model is told to do.
     pub brief: String,
     /// The task whose record takes the tokens and the drift.
@@ -44,16 +44,17 @@ pub enum Halt {
 impl Assignment {
     pub(super) fn of_task(run: &Arc<Run>, index: usize) -> Self {
         let task = run.approved.tasks[index].clone();
-        let (scope, brief) = (FileScope::new(&task.files), prompts::task(&task, run.approved.tasks.len()));
+        let (scope, brief) = (Arc::new(FileScope::new(&task.files)), prompts::task(&task, run.approved.tasks.len()));
         Self { run: run.clone(), task: Some(task), scope, brief, index, whole_plan: false, halt: Mutex::default() }
     }
 
     /// For the re-check of a task, or with none for the validation, which counts towards the last task. What broke a
     /// check may be in any task's files, so `scope` is the whole plan's, unless the task itself declared none.
-    pub(super) fn of_finale(run: &Arc<Run>, index: Option<usize>, scope: FileScope, brief: String) -> Self {
+    pub(super) fn of_finale(run: &Arc<Run>, index: Option<usize>, scope: Arc<FileScope>, brief: String) -> Self {
         let tasks = &run.approved.tasks;
         let (task, index) = (index.map(|index| tasks[index].clone()), index.unwrap_or(tasks.len() - 1));
-        let scope = if task.as_ref().is_some_and(|task| task.files.is_empty()) { FileScope::new(&[]) } else { scope };
+        let scope =
+            if task.as_ref().is_some_and(|task| task.files.is_empty()) { Arc::new(FileScope::new(&[])) } else { scope };
         Self { run: run.clone(), task, scope, brief, index, whole_plan: true, halt: Mutex::default() }
     }
 

@@ -69,12 +69,12 @@ struct Finale<'a> {
     turn: &'a Turn,
     run: &'a Arc<Run>,
     /// The files of every task.
-    scope: FileScope,
+    scope: Arc<FileScope>,
 }
 
 impl<'a> Finale<'a> {
     fn new(turn: &'a Turn, run: &'a Arc<Run>) -> Self {
-        Self { turn, run, scope: changes::declared_files(&run.approved) }
+        Self { turn, run, scope: Arc::new(changes::declared_files(&run.approved)) }
     }
 
     fn assign(&self, task: Option<usize>, brief: String) -> (Turn, Arc<Assignment>) {

@@ -141,6 +141,27 @@ fn a_sub_agents_steps_are_shown_under_its_call() {
 }
 
 #[test]
+fn earlier_messages_arrive_above_the_view_without_moving_it() {
+    let stored = |number| {
+        let message =
+            Message { role: Role::Assistant, parts: vec![Part::text(format!("Turn {number}."))], model: None };
+        StoredMessage { id: MessageId(number), message: Arc::new(message) }
+    };
+    let (mut fed, end) = (Fed::new(80, 24), MessageId(100));
+    let history = (100..200).map(stored).collect();
+    fed.event(EventKind::SessionOpened { version: 1, history, has_earlier: true, commands: Vec::new() });
+    assert_eq!(fed.press(&["a", PAGE_UP]).commands(), []);
+    let asked = Query::Messages { ids: MessageId::START..end, at_most: u32::MAX };
+    assert_eq!(fed.press(&[PAGE_UP; 8]).commands(), [Command::Query(asked)]);
+
+    let before = fed.screen();
+    // The second answer is out of date.
+    (0..2).for_each(|_| fed.answer(Answer::Messages { messages: (1..100).map(stored).collect(), end }));
+    assert_eq!(fed.screen(), before);
+    fed.press(&[&ctrl('s'), &paste("Turn 99."), ENTER]).shows("Turn 100.").shows("no more matches");
+}
+
+#[test]
 fn a_long_session_opens_at_its_end_and_scrolls_to_its_start() {
     let reply =
         |number| Message { role: Role::Assistant, parts: vec![Part::text(format!("Turn **{number}**."))], model: None };
