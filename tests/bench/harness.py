@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import os
 import shutil
 import subprocess
 import tempfile
@@ -10,12 +11,15 @@ import time
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from loopback import Json, listen
-from process import Cost, Failed, measured
+from process import PATIENCE, Cost, Failed, expect, measured
 from scripted import Model
+
+# A command that runs until it is stopped.
+WAITING = "touch started; sleep 600"
 
 
 @dataclass
@@ -23,6 +27,9 @@ class Project:
     binary: Path
     root: Path
     model: Model
+    variables: dict[str, str] = field(default_factory=dict)
+    # The options that choose another model than the scripted one.
+    provider: Sequence[str] = ()
 
     @property
     def home(self) -> Path:
@@ -31,12 +38,13 @@ class Project:
     @property
     def environment(self) -> dict[str, str]:
         homes = {"HOME": str(self.root.parent / "user"), "PLANWRIGHT_HOME": str(self.home)}
-        return {"PATH": "/usr/local/bin:/usr/bin:/bin", "LANG": "C.UTF-8", "TERM": "xterm-256color", **homes}
+        usual = {"PATH": "/usr/local/bin:/usr/bin:/bin", "LANG": "C.UTF-8", "TERM": "xterm-256color"}
+        return {**usual, **homes, **self.variables}
 
     @property
     def command(self) -> list[str]:
-        provider = ["--provider", "openai-compatible", "--base-url", self.model.url]
-        return [str(self.binary), *provider, "--model", "scripted"]
+        scripted = ["--provider", "openai-compatible", "--base-url", self.model.url, "--model", "scripted"]
+        return [str(self.binary), *(self.provider or scripted)]
 
     def configure(self, settings: str = "", window: int = 100_000_000) -> None:
         (self.home / "config.toml").write_text(f"context_window = {window}\n{settings}")
@@ -47,6 +55,14 @@ class Project:
 
     def read(self, path: str) -> str:
         return (self.root / path).read_text()
+
+    def wait_for_start(self) -> None:
+        """Waits until `WAITING` runs."""
+        deadline = time.monotonic() + PATIENCE
+        while not (self.root / "started").exists():
+            expect(time.monotonic() < deadline, "the command never started")
+            time.sleep(0.0005)
+        (self.root / "started").unlink()
 
     def measure(self, command: Sequence[str], stdin: str = "", status: int = 0) -> tuple[Cost, str]:
         """Runs any program in the workspace, and gives its cost and its standard output."""
@@ -65,6 +81,16 @@ class Project:
     def run(self, *arguments: str) -> str:
         """Runs planwright, to set something up or to look at a result."""
         return self.measure([*self.command, *arguments])[1]
+
+    def stop(self, number: int, *arguments: str, status: int) -> tuple[Cost, str]:
+        """Runs planwright, and sends it a signal once `WAITING` runs."""
+        with tempfile.TemporaryFile() as out:
+            streams = (subprocess.DEVNULL, out, out)
+            with measured([*self.command, *arguments], self.root, self.environment, streams, status) as running:
+                self.wait_for_start()
+                os.kill(running.pid, number)
+            out.seek(0)
+            return running.cost, out.read().decode()
 
     def new_session(self, *arguments: str) -> str:
         """Runs a one-shot, and gives its session's id."""

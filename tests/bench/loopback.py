@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 import json
+import ssl
 import threading
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from typing import Any
 
@@ -29,6 +30,7 @@ class Request:
     path: str
     raw: bytes
     received: float
+    authorization: str
     answered: float = 0.0
 
     @property
@@ -42,6 +44,13 @@ class Response:
     body: bytes = b""
     kind: str = "application/json"
     status: int = 200
+    headers: dict[str, str] = field(default_factory=dict)
+    # The connection ends halfway through the body.
+    drops: bool = False
+
+
+def as_json(value: object, status: int = 200) -> Response:
+    return Response(json.dumps(value).encode(), status=status)
 
 
 class Server(ThreadingHTTPServer):
@@ -50,8 +59,8 @@ class Server(ThreadingHTTPServer):
 
 
 @contextmanager
-def listen(respond: Callable[[Request], Response]) -> Iterator[str]:
-    """Serves on a free port, and gives its address."""
+def listen(respond: Callable[[Request], Response], port: int = 0, tls: ssl.SSLContext | None = None) -> Iterator[str]:
+    """Serves, by default on a free port, and gives its address."""
 
     class Handler(BaseHTTPRequestHandler):
         protocol_version = "HTTP/1.1"
@@ -62,19 +71,25 @@ def listen(respond: Callable[[Request], Response]) -> Iterator[str]:
                 return super().parse_request()
 
         def answer(self) -> None:
-            request = Request(self.path, self.rfile.read(int(self.headers["Content-Length"] or 0)), time.monotonic())
+            raw = self.rfile.read(int(self.headers["Content-Length"] or 0))
+            request = Request(self.path, raw, time.monotonic(), self.headers["Authorization"] or "")
             with our_work():
                 response = respond(request)
-                head = f"HTTP/1.1 {response.status} OK\r\nContent-Type: {response.kind}\r\n"
-                whole = f"{head}Content-Length: {len(response.body)}\r\n\r\n".encode() + response.body
+                headers = {"Content-Type": response.kind, "Content-Length": len(response.body), **response.headers}
+                head = "".join(f"{name}: {value}\r\n" for name, value in headers.items())
+                body = response.body[: len(response.body) // 2] if response.drops else response.body
+                whole = f"HTTP/1.1 {response.status} OK\r\n{head}\r\n".encode() + body
             request.answered = time.monotonic()
             self.wfile.write(whole)
+            self.close_connection |= response.drops
 
         do_GET = do_POST = do_DELETE = answer
 
-    with Server(("127.0.0.1", 0), Handler) as server:
+    with Server(("127.0.0.1", port), Handler) as server:
+        if tls:
+            server.socket = tls.wrap_socket(server.socket, server_side=True)
         threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
         try:
-            yield f"http://127.0.0.1:{server.server_port}"
+            yield f"{'https' if tls else 'http'}://127.0.0.1:{server.server_port}"
         finally:
             server.shutdown()

@@ -9,6 +9,7 @@ from dataclasses import dataclass
 
 import samples
 from harness import Project
+from interfaces import User
 from loopback import Json, Request
 from process import expect
 from scripted import Call, Reply, fresh
@@ -54,6 +55,9 @@ class Saved:
     def document(self) -> Json:
         return dict(json.loads(self.work.run("plan", "show", self.plan, "--json")))
 
+    def statuses(self) -> list[object]:
+        return [task["status"] for task in self.document()["tasks"]]
+
     def expect_completed(self) -> None:
         tasks = self.document()["tasks"]
         expect(all(task["evidence"] == "proved" for task in tasks), f"not every task is proved: {tasks[-1]}")
@@ -68,6 +72,14 @@ def propose(work: Project, markdown: str) -> Saved:
 def latest(work: Project) -> Saved:
     document = json.loads(work.run("plan", "list", "--json"))[0]
     return Saved(work, document["id"], document["session_id"])
+
+
+def expect_saved(work: Project, tasks: int, revision: int) -> Json:
+    """Gives the latest plan, which must wait for approval."""
+    document = latest(work).document()
+    found = (len(document["tasks"]), document["revision"], document["status"])
+    expect(found == (tasks, revision, "PendingApproval"), f"the plan's tasks, revision and status are {found}")
+    return document
 
 
 def write_part(number: int) -> list[Call]:
@@ -91,3 +103,15 @@ def carry_out(
 def remove_parts(work: Project) -> None:
     for file in work.root.glob("parts/*"):
         file.unlink()
+
+
+def run(
+    user: User, action: str, tasks: int, calls: Callable[[int], list[Call]] = write_part, cue: bytes = TASK, **more: str
+) -> Saved:
+    """Has the user run a new plan."""
+    user.needs(action)
+    remove_parts(user.work)
+    saved = propose(user.work, text(tasks))
+    carry_out(user.work, tasks, calls, cue)
+    user.do(action, **saved.names, **more)
+    return saved

@@ -3,7 +3,7 @@
     python3 -B tests/bench/run.py target/release/planwright [NAME ...]
 
 The tables go to standard output, and progress to standard error. It exits with 1 if any work did not happen.
-It needs Linux, GNU time, git, ripgrep and fd.
+It needs Linux, GNU time, git, tar, ripgrep, fd and openssl.
 """
 
 from __future__ import annotations

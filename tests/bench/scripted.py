@@ -60,7 +60,8 @@ def summarising(summary: Reply) -> Callable[[Request], Reply | None]:
     return lambda request: summary if b"Summarise the conversation." in request.raw[-1000:] else None
 
 
-Script = Callable[[Request], Reply]
+# A response is sent as it is: a failure, or the answer to what is not a request for a reply.
+Script = Callable[[Request], Reply | Response]
 
 
 @dataclass
@@ -81,6 +82,8 @@ class Model:
         if self.requests:
             self.requests[-1].raw = b""
         self.requests.append(request)
+        if isinstance(reply, Response):
+            return reply
         if reply.delay:
             time.sleep(reply.delay)
         return Response(reply.body, "text/event-stream")
@@ -89,7 +92,11 @@ class Model:
         self.requests.clear()
         self.script, self.last_words = script, last_words
 
-    def play(self, replies: Sequence[Reply] = (), aside: Callable[[Request], Reply | None] = lambda _: None) -> None:
+    def play(
+        self,
+        replies: Sequence[Reply | Response] = (),
+        aside: Callable[[Request], Reply | Response | None] = lambda _: None,
+    ) -> None:
         """Gives these replies in order, and then `last_words()`. `aside` may answer first."""
         last = Reply(last_words())
         queue = iter([*replies, last])

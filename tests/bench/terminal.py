@@ -7,6 +7,7 @@ import fcntl
 import os
 import re
 import select
+import signal
 import struct
 import termios
 import time
@@ -81,9 +82,13 @@ class Grid:
                 self.rows[top:bottom] = [""] * first + self.rows[top : bottom - first]
 
 
+def _set_width(descriptor: int, columns: int) -> None:
+    fcntl.ioctl(descriptor, termios.TIOCSWINSZ, struct.pack("4H", ROWS, columns, 0, 0))
+
+
 class Terminal:
-    def __init__(self, descriptor: int, running: Running) -> None:
-        self.descriptor, self.running, self.grid = descriptor, running, Grid()
+    def __init__(self, work: Project, descriptor: int, running: Running) -> None:
+        self.work, self.descriptor, self.running, self.grid = work, descriptor, running, Grid()
 
     def read(self, seconds: float = SILENCE) -> bool:
         """False if nothing came, or the program has ended."""
@@ -104,15 +109,18 @@ class Terminal:
             if writable:
                 rest = rest[os.write(self.descriptor, rest[: 1 << 16]) :]
 
+    def shows(self, pattern: str) -> bool:
+        return bool(re.search(pattern, str(self.grid)))
+
     def wait_for(self, pattern: str) -> None:
-        while not re.search(pattern, str(self.grid)):
+        while not self.shows(pattern):
             if not self.read():
                 raise Failed(f"{pattern!r} never appeared:\n{self.grid}")
 
-    def settle(self) -> None:
+    def settle(self, quiet: float = READING_TIME) -> None:
         """Lets the time pass that a user takes to read."""
         began = time.monotonic()
-        while self.read(READING_TIME):
+        while self.read(quiet):
             pass
         not_its_time.append(time.monotonic() - began)
 
@@ -134,6 +142,15 @@ class Terminal:
         echo = median(self.echo("ж", "ж" * count) for count in range(1, KEYS + 1))
         return f"{echo:.2f} ms, {(self.drawing_time() - before) / KEYS:.2f} ms CPU"
 
+    def resize(self, columns: int) -> float:
+        """The milliseconds until the composer has that width."""
+        began = time.monotonic()
+        _set_width(self.descriptor, columns)
+        # The kernel would tell only a program whose controlling terminal it is.
+        os.kill(self.running.pid, signal.SIGWINCH)
+        self.wait_for(f"╭{'─' * (columns - 2)}╮")
+        return (time.monotonic() - began) * 1e3
+
     def quit(self) -> None:
         """Ctrl+C closes whatever is open, and Ctrl+D leaves."""
         self.send("\x03\x04")
@@ -143,12 +160,12 @@ class Terminal:
 def opened(work: Project, arguments: Sequence[str] = ()) -> Iterator[Terminal]:
     """Runs planwright, and on leaving waits for its end."""
     near, far = os.openpty()
-    fcntl.ioctl(far, termios.TIOCSWINSZ, struct.pack("4H", ROWS, COLUMNS, 0, 0))
+    _set_width(far, COLUMNS)
     os.set_blocking(near, False)
     try:
         with measured([*work.command, *arguments], work.root, work.environment, [far] * 3) as running:
             os.close(far)
-            terminal = Terminal(near, running)
+            terminal = Terminal(work, near, running)
             yield terminal
             while terminal.read():
                 pass

@@ -5,11 +5,14 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from interfaces import User
+from loopback import Response
 from process import expect, expect_in
 from scripted import Call, Reply, one_by_one
 
 
-def turn(user: User, replies: Sequence[Reply] = (), *options: str, text: str = "Go on.", **more: str) -> None:
+def turn(
+    user: User, replies: Sequence[Reply | Response] = (), *options: str, text: str = "Go on.", **more: str
+) -> None:
     """The model gives these replies and a last one, which the user must be shown."""
     user.work.model.play(replies)
     shown = user.do("say", *options, text=text, **more)

@@ -10,6 +10,8 @@ from process import expect_in
 @workload()
 def fixed_commands(bench: Bench) -> None:
     for command, prints in (
+        ("--version", "planwright"),
+        ("--help", "Exit codes"),
         ("doctor", "yes"),
         ("schema", "text_delta"),
         ("man", ".TH"),

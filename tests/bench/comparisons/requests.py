@@ -7,7 +7,7 @@ import os
 from itertools import pairwise
 
 import plans
-from loopback import Request
+from loopback import Request, Response
 from matrix import Bench, workload
 from scripted import Reply
 
@@ -27,7 +27,7 @@ def repeated_share(bench: Bench) -> None:
     plans.carry_out(work, TASKS)
     script, prompts = work.model.script, []
 
-    def keeping(request: Request) -> Reply:
+    def keeping(request: Request) -> Reply | Response:
         # Providers put the tools first in what they cache.
         body = json.loads(request.raw)
         prompts.append(json.dumps([body["tools"], body["messages"]]))

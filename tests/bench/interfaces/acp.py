@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import json
 import subprocess
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import ClassVar
 
@@ -16,13 +16,15 @@ from interfaces.user import Deed, User
 
 
 class Editor:
-    """It agrees to everything, except that it leaves a new plan waiting."""
+    """It agrees to everything, unless `answer` says otherwise, but leaves a new plan waiting."""
 
     def __init__(self, work: Project, running: Running) -> None:
         assert running.process.stdin and running.process.stdout
         self.running, self.input, self.output = running, running.process.stdin, running.process.stdout
         self.place: Json = {"cwd": str(work.root), "mcpServers": []}
         self.lines: list[bytes] = []
+        # The start of the kind of option that it picks.
+        self.answer = "allow"
 
     def send(self, message: Json) -> None:
         with our_work():
@@ -32,6 +34,9 @@ class Editor:
 
     def call(self, method: str, params: Json) -> Json:
         self.send({"id": 0, "method": method, "params": params})
+        return self.result(method)
+
+    def result(self, method: str) -> Json:
         for line in self.output:
             self.lines.append(line)
             # Updates are not parsed, so that planwright never waits for Python.
@@ -41,8 +46,12 @@ class Editor:
                 message = json.loads(line)
             if message.get("method") == "session/request_permission":
                 is_plan = message["params"]["toolCall"].get("kind") == "switch_mode"
-                option = message["params"]["options"][-1 if is_plan else 0]["optionId"]
+                kind, options = "reject" if is_plan else self.answer, message["params"]["options"]
+                option = next(option["optionId"] for option in options if option["kind"].startswith(kind))
                 self.send({"id": message["id"], "result": {"outcome": {"outcome": "selected", "optionId": option}}})
+            elif "error" in message and "stopped at the limit" in message["error"]["message"]:
+                # One way for `--max-turns` to end a prompt; the other is a stop reason.
+                return {}
             elif "error" in message:
                 raise Failed(f"{method}: {message['error']}")
             elif "result" in message:
@@ -64,6 +73,13 @@ class Editor:
         attached = {"type": "resource", "resource": {"uri": "file:///document", "text": document}}
         blocks = [{"type": "text", "text": text}, *([attached] if document else [])]
         self.call("session/prompt", {"sessionId": session, "prompt": blocks})
+
+    def interrupt(self, session: str, text: str, wait: Callable[[], None]) -> None:
+        prompt = {"sessionId": session, "prompt": [{"type": "text", "text": text}]}
+        self.send({"id": 0, "method": "session/prompt", "params": prompt})
+        wait()
+        self.send({"method": "session/cancel", "params": {"sessionId": session}})
+        self.result("session/prompt")
 
 
 @contextmanager
@@ -95,14 +111,31 @@ class Acp(User):
         "undo task": "/undo 1",
         "redo": "/redo plan",
         "list sessions": "",
+        "trust": "{text}",
+        "interrupt": "{text}",
+        "say up to the limit": "{text}",
+        "allow edits and say": "{text}",
+        "init": "/init",
+        "redo turn": "/redo",
+        "redo task": "/redo 1",
+        "run though stale": "/approve",
+        "run and revert drift": "/approve",
+        "run into a block": "/approve",
+        "continue": "/approve",
+        "replan": "/reject Go on.",
     }
 
     def perform(self, deed: Deed) -> tuple[Cost, str]:
         with connected(self.work, *deed.options) as editor:
             if deed.action == "list sessions":
                 editor.call("session/list", {"cwd": str(self.work.root)})
+            elif deed.action == "interrupt":
+                editor.interrupt(editor.open(), deed.text, self.work.wait_for_start)
             else:
                 session = editor.open(deed.session)
+                if deed.action == "allow edits and say":
+                    editor.call("session/set_mode", {"sessionId": session, "modeId": "build"})
+                editor.answer = "reject" if deed.action == "run and revert drift" else "allow"
                 if typed := deed.fill(self.actions[deed.action]):
                     editor.prompt(session, typed, deed.document)
         return editor.running.cost, b"".join(editor.lines).decode()

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import signal
 from collections.abc import Mapping
 from typing import ClassVar
 
@@ -37,25 +38,49 @@ COMMANDS = {
     "list sessions": "sessions",
     "search sessions": "sessions --search {text}",
     "export session": "sessions --export {session}",
+    "trust": "trust --accept",
+    "interrupt": "{text}",
+    "say up to the limit": "{text}",
+    "list templates": "plan templates",
+    "list revisions": "plan revisions {plan}",
+    "edit": "plan edit {plan}",
+    "comment": "plan revise {plan} --comment 1:{text} --comment 2:{text}",
+    "split": "plan revise {plan} --break-down 1",
+    "cancel": "plan cancel {plan}",
+    "run by steps": "plan run {plan} --step",
+    "run afresh": "plan run {plan} --clear --instructions {text}",
+    "run though stale": "plan run {plan} --allow-stale",
+    "run and revert drift": "plan run {plan} --on-drift revert",
+    "run into a block": "plan run {plan}",
+    "continue": "plan run {plan}",
+    "replan": "plan revise {plan}",
+    "drop": "plan drop {plan}",
+    "redo task": "plan redo {plan} --task 1",
+    "commit each task": "plan commit {plan} --per-task",
     "check command": "check-command {text}",
 }
+STATUS = {"interrupt": 130, "say up to the limit": 1, "run into a block": 3}
 
 
 class Plain(User):
     title = "Command line"
-    actions: ClassVar[Mapping[str, str]] = {**COMMANDS, "say and agree": "{text}"}
+    actions: ClassVar[Mapping[str, str]] = {**COMMANDS, "say and agree": "{text}", "say at a terminal": "{text}"}
     flags: ClassVar[list[str]] = []
 
     def perform(self, deed: Deed) -> tuple[Cost, str]:
         resume = ["--resume", deed.session] if deed.session and deed.action == "say" else []
         words = [deed.fill(word) for word in self.actions[deed.action].split()]
         arguments = [*self.flags, *deed.options, *resume, *words]
-        if deed.action != "say and agree":
-            return self.work.measure([*self.work.command, *arguments], stdin=deed.document)
-        # Questions are asked only at a terminal.
+        status = STATUS.get(deed.action, 0)
+        if deed.action == "interrupt":
+            return self.work.stop(signal.SIGINT, *arguments, status=status)
+        if deed.action not in ("say and agree", "say at a terminal"):
+            return self.work.measure([*self.work.command, *arguments], deed.document, status)
         with terminal.opened(self.work, arguments) as asked:
-            asked.wait_for(r"\n  1\. .*(\n.*)+\n> \s*\Z")
-            asked.send("1\r")
+            # Questions are asked only at a terminal.
+            if deed.action == "say and agree":
+                asked.wait_for(r"\n  1\. .*(\n.*)+\n> \s*\Z")
+                asked.send("1\r")
         return asked.running.cost, str(asked.grid)
 
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import ClassVar
 
 import terminal
@@ -13,14 +13,17 @@ from scripted import fresh
 from interfaces.user import Deed, User
 
 # A step is keys, and a pattern that the screen then shows. The patterns that start with `title` read the window's.
-Step = tuple[str, str]
-READ: Step = ("", "")
+Step = tuple[str, str] | Callable[[terminal.Terminal], None]
+READ = terminal.Terminal.settle
 OPEN = r"Chat (ask|build|yolo)| PLAN "
 IDLE = r"\Atitle: (?!Working|Needs you|\d+/\d+:)"
+WORKING = r"\Atitle: Working"
 ASKED = r"\Atitle: Needs you"
 COMPLETED = r"\Atitle: Completed"
 CHANGED = IDLE + r"[\s\S]*Changed \d+ file"
-DOWN, RIGHT = "\x1b[B", "\x1b[C"
+STOPPED = r"\Atitle: Stopped"
+REVISED = r"\Atitle: Plan ready[\s\S]*rev 2"
+UP, DOWN, RIGHT, ESCAPE = "\x1b[A", "\x1b[B", "\x1b[C", "\x1b"
 
 ANSWERED = [("", "{last_words}"), ("", IDLE)]
 PLAN_SHOWN = ("", r"\Atitle: (Plan ready|Stopped|Completed)|/apply")
@@ -28,6 +31,13 @@ PLAN_SHOWN = ("", r"\Atitle: (Plan ready|Stopped|Completed)|/apply")
 
 def pasted(text: str) -> str:
     return f"\x1b[200~{text}\x1b[201~" if text else ""
+
+
+def _agree_to_the_end(screen: terminal.Terminal) -> None:
+    while not screen.shows(COMPLETED):
+        screen.settle()
+        question = re.findall(r"│ Task \d+:", str(screen.grid))[-1]
+        screen.echo("1", rf"{COMPLETED}|{ASKED}(?![\s\S]*{question})[\s\S]*│ Task \d+:")
 
 
 class Screen(User):
@@ -41,7 +51,7 @@ class Screen(User):
         "propose": [("/plan {typed}\r", r"\Atitle: Plan ready")],
         "propose from template": [("/template {typed} Go.\r", r"\Atitle: Plan ready")],
         "restore": [("/diff\r", "From revision"), ("R", "rev 3")],
-        "revise": [("/reject {typed}\r", r"\Atitle: Plan ready[\s\S]*rev 2")],
+        "revise": [("/reject {typed}\r", REVISED)],
         "compare": [("/diff\r", "From revision")],
         "import": [("/import {typed}\r", r"\Atitle: Plan ready")],
         "show": [("/graph\r", "format1")],
@@ -63,7 +73,47 @@ class Screen(User):
         "search sessions": [("/sessions\r{typed}", r"\b1 of 1\b")],
         "export session": [("/export {file}\r", "Saved ")],
         "fork session": [("/fork\r", r"\Atitle: .*(fork|copy)")],
-        "search conversation": [("/search {typed}\r", "older")],
+        # The text is in the search field too, but there nothing follows it.
+        "search conversation": [("/search {typed}\r", r"{text}\w.{{20}}")],
+        "rename session": [("/rename {typed}\r", r"\Atitle: Renamed")],
+        "switch session": [("/resume {typed}\r", "{last_words}")],
+        "delete session": [
+            ("/sessions\r", "1 of 1"),
+            ("\x04", "Delete it"),
+            ("1", "There are none yet"),
+        ],
+        "trust": [("", ASKED), READ, ("2", IDLE)],
+        "interrupt": [("{typed}\r", WORKING), lambda screen: screen.work.wait_for_start(), (ESCAPE, "Interrupted")],
+        "say up to the limit": [("{typed}\r", "stopped at the limit"), ("", IDLE)],
+        "allow edits and say": [("/permissions build\r", "Chat build"), ("{typed}\r", ""), *ANSWERED],
+        "init": [("/init\r", ""), *ANSWERED],
+        "redo turn": [("/redo turn\r", CHANGED)],
+        "switch model": [("/model\r", r"1 of \d\d"), ("{typed}\r", "{text} · Chat"), ("Go on.\r", ""), *ANSWERED],
+        "set up": [
+            ("/setup\r", "Where should the model run"),
+            READ,
+            (f"{UP}\r", "Which model"),
+            READ,
+            ("1", "{text} · Chat"),
+        ],
+        "list templates": [("/template\r", r"1 of \d+")],
+        "list revisions": [("/revisions\r", r"1 of \d+")],
+        "edit": [("/edit-plan\r", REVISED)],
+        "comment": [("/comment 1 {typed}\r/comment 2 {typed}\r/reject\r", "2 comments"), ("\r", REVISED)],
+        "split": [("/split 1\r", REVISED)],
+        "rearrange": [("/check 2 true\r", "rev 2"), ("/later 2\r", "rev 3"), ("/remove {typed}\r", "rev 4")],
+        "cancel": [("/cancel\r", "Cancel this plan"), ("1", "Chat ask")],
+        "run by steps": [READ, (f"/options\r{DOWN * 2}{RIGHT}\r", ASKED), _agree_to_the_end],
+        "run afresh": [READ, (f"/options\r{DOWN}{RIGHT}{UP * 2}{RIGHT}{{typed}}\r\r", COMPLETED)],
+        "run though stale": [("/plan run {plan}\r", ASKED), READ, ("2", COMPLETED)],
+        "run and revert drift": [("/plan run {plan}\r", ASKED), READ, ("n", COMPLETED)],
+        "run into a block": [("/plan run {plan}\r", STOPPED)],
+        "continue": [READ, ("/continue\r", COMPLETED)],
+        "retry": [("/retry 1\r", r"○ +1\b")],
+        "replan": [("/replan Go on.\r", REVISED)],
+        "drop": [("/drop\r", "is dropped")],
+        "redo task": [("/redo 1\r", CHANGED)],
+        "commit each task": [("/commit\r", "One commit"), ("2", IDLE + r"[\s\S]*Committed ")],
     }
 
     def perform(self, deed: Deed) -> tuple[Cost, str]:
@@ -72,11 +122,13 @@ class Screen(User):
         steps = [("", OPEN), *([PLAN_SHOWN] if deed.plan else []), *self.actions[deed.action]]
         resume = ["--resume", deed.session] if deed.session else []
         with terminal.opened(self.work, [*deed.options, *resume]) as screen:
-            for keys, shows in steps:
-                if (keys, shows) == READ:
-                    screen.settle()
+            for step in steps:
+                if callable(step):
+                    step(screen)
+                    continue
+                keys, shows = step
                 screen.send(deed.fill(keys, typed=typed, file=str(file)))
-                screen.wait_for(shows.replace("{last_words}", re.escape(self.work.model.last_words)))
+                screen.wait_for(deed.fill(shows, last_words=re.escape(self.work.model.last_words)))
             shown = str(screen.grid)
             screen.quit()
         return screen.running.cost, file.read_text() if file.exists() else shown

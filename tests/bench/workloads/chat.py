@@ -1,14 +1,16 @@
-"""Turns: answers, what a message can carry, sub-agents, questions and compaction."""
+"""Turns: answers, what a message can carry, sub-agents, questions, interrupts and compaction."""
 
 from __future__ import annotations
 
+import plans
 import samples
+from harness import WAITING
 from interfaces import User
 from loopback import Request
 from matrix import Bench, workload
 from process import expect, expect_in
 from scripted import Reply, fresh, one_by_one, summarising
-from turns import calls, reads, turn
+from turns import calls, commands, reads, turn
 
 # About two tokens.
 PIECE = 8
@@ -23,12 +25,13 @@ def start(bench: Bench) -> None:
 def answers(bench: Bench) -> None:
     text, end = samples.markdown(bench.size * 1000), "The end."
 
-    def stream(reply: Reply, user: User) -> None:
+    def stream(reply: Reply, user: User, action: str = "say") -> None:
         bench.work.model.follow(lambda _: reply, end)
-        expect_in(end, user.do("say"))
+        expect_in(end, user.do(action))
 
     answer, thought = Reply(text + end, piece=PIECE), Reply(end, reasoning=text, piece=PIECE)
     bench.feature("A streamed Markdown answer")(lambda user: stream(answer, user))
+    bench.feature("That answer as a one-shot at a terminal")(lambda user: stream(answer, user, "say at a terminal"))
     bench.feature("Streamed reasoning")(lambda user: stream(thought, user))
 
 
@@ -45,6 +48,11 @@ def attachments(bench: Bench) -> None:
     @bench.feature("An attached image")
     def _(user: User) -> None:
         turn(user, text="Look at @picture.png now.")
+        expect_in("data:image/png;base64,", work.model.heard()[:10_000])
+
+    @bench.feature("`read_file` of an image")
+    def _(user: User) -> None:
+        calls(user, reads(["picture.png"]), "")
         expect_in("data:image/png;base64,", work.model.heard()[:10_000])
 
 
@@ -75,6 +83,19 @@ def agents(bench: Bench) -> None:
         user.do("say")
         expect(sum("Found it." in result for result in model.results()) == bench.size, "a report is missing")
 
+    def writer(request: Request) -> Reply | None:
+        if b"# Sub-agent" not in request.raw:
+            return None
+        return report if b'"role":"tool"' in request.raw else Reply(calls=plans.write_part(next(fresh)))
+
+    @bench.feature("Sub-agents that write a file each")
+    def _(user: User) -> None:
+        plans.remove_parts(bench.work)
+        jobs = [("agent", {"kind": "code", "prompt": f"Write {number}."}) for number in range(bench.size)]
+        model.play([Reply(calls=jobs)], writer)
+        user.do("say", "--permissions", "build")
+        expect(len(list(bench.work.root.glob("parts/*"))) == bench.size, "a file is missing")
+
 
 @workload(1000, "lines")
 def approvals(bench: Bench) -> None:
@@ -98,6 +119,31 @@ def small_tools(bench: Bench) -> None:
         model.play(one_by_one([("ask_user", {"questions": [question]})]))
         user.do("say and agree")
         expect_in("In memory", *model.results())
+
+
+@workload()
+def turn_controls(bench: Bench) -> None:
+    work = bench.work
+
+    @bench.feature("`/init`")
+    def _(user: User) -> None:
+        (work.root / "AGENTS.md").unlink(missing_ok=True)
+        work.model.play(one_by_one([("write_file", {"path": "AGENTS.md", "content": samples.markdown(2000)})]))
+        user.do("init", "--permissions", "build")
+        expect_in("Write an `AGENTS.md`", work.model.heard())
+        expect_in("## Part 0", work.read("AGENTS.md"))
+
+    @bench.feature("A running command interrupted")
+    def _(user: User) -> None:
+        work.model.play(one_by_one(commands(WAITING)))
+        user.do("interrupt", "--permissions", "build")
+        expect(len(work.model.requests) == 1, "the turn went on")
+
+    @bench.feature("A turn stopped by `--max-turns`")
+    def _(user: User) -> None:
+        work.model.play(one_by_one(commands(*(f"echo {number}" for number in range(9)))))
+        user.do("say up to the limit", "--max-turns", "3")
+        expect(len(work.model.requests) == 3, "the turn went on")
 
 
 @workload(30, "reads")

@@ -73,6 +73,12 @@ def rewrite(bench: Bench) -> None:
         turn(user, [writing], "--permissions", "build")
         expect(work.read("module.py") == after, "the file is not written")
 
+    @bench.feature("`edit_file` with `replace_all`")
+    def _(user: User) -> None:
+        work.write("module.py", before)
+        calls(user, [("edit_file", {"path": "module.py", "old": "self", "new": "this", "replace_all": True})], "")
+        expect(work.read("module.py") == after, "the file is not changed")
+
 
 @workload(9, "MB")
 def binary_file(bench: Bench) -> None:

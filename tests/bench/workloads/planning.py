@@ -14,12 +14,6 @@ from scripted import one_by_one
 PIECE = 4
 
 
-def _expect_saved(work: Project, tasks: int, revision: int) -> None:
-    document = plans.latest(work).document()
-    found = (len(document["tasks"]), document["revision"], document["status"])
-    expect(found == (tasks, revision, "PendingApproval"), f"the plan's tasks, revision and status are {found}")
-
-
 @workload(50, "tasks")
 def review(bench: Bench) -> None:
     work, tasks = bench.work, bench.size
@@ -32,14 +26,14 @@ def review(bench: Bench) -> None:
         empty()
         work.model.play([streamed])
         user.do("propose")
-        _expect_saved(work, tasks, 1)
+        plans.expect_saved(work, tasks, 1)
 
     @bench.feature("A plan imported")
     def _(user: User) -> None:
         empty()
         work.write("plan.md", first)
         user.do("import", text="plan.md")
-        _expect_saved(work, tasks, 1)
+        plans.expect_saved(work, tasks, 1)
 
     @bench.feature("A plan revised, every title reworded")
     def _(user: User) -> None:
@@ -47,7 +41,7 @@ def review(bench: Bench) -> None:
         saved = plans.propose(work, first)
         work.model.play([streamed_again])
         user.do("revise", **saved.names)
-        _expect_saved(work, tasks, 2)
+        plans.expect_saved(work, tasks, 2)
 
     @bench.feature("A plan revised by `update_plan`")
     def _(user: User) -> None:
@@ -55,7 +49,7 @@ def review(bench: Bench) -> None:
         saved = plans.propose(work, first)
         work.model.play(one_by_one([("update_plan", {"old": "### 1. Add", "new": "### 1. Write"})]))
         user.do("revise", **saved.names)
-        _expect_saved(work, tasks, 2)
+        plans.expect_saved(work, tasks, 2)
 
     empty()
     saved = plans.propose(work, first)
@@ -70,7 +64,7 @@ def review(bench: Bench) -> None:
     def _(user: User) -> None:
         revised()
         user.do("restore", **saved.names)
-        _expect_saved(work, tasks, 3)
+        plans.expect_saved(work, tasks, 3)
 
     @bench.feature("A task skipped")
     def _(user: User) -> None:

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
-
 import plans
 import samples
 from harness import Project
@@ -17,21 +15,10 @@ FILES_A_TASK = 10
 GIT = ["git", "-c", "gc.auto=0"]
 
 
-def _run(
-    user: User, action: str, tasks: int, calls: Callable[[int], list[Call]] = plans.write_part, cue: bytes = plans.TASK
-) -> plans.Saved:
-    user.needs(action)
-    plans.remove_parts(user.work)
-    saved = plans.propose(user.work, plans.text(tasks))
-    plans.carry_out(user.work, tasks, calls, cue)
-    user.do(action, **saved.names)
-    return saved
-
-
 @workload(50, "tasks")
 def run(bench: Bench) -> None:
     bench.feature("A plan run: a file and a check a task")(
-        lambda user: _run(user, "run", bench.size).expect_completed()
+        lambda user: plans.run(user, "run", bench.size).expect_completed()
     )
 
 
@@ -42,7 +29,7 @@ def repairs(bench: Bench) -> None:
 
     @bench.feature("A run with a repair and a hook for each task")
     def _(user: User) -> None:
-        _run(user, "run", bench.size, cue=plans.REPAIR).expect_completed()
+        plans.run(user, "run", bench.size, cue=plans.REPAIR).expect_completed()
 
 
 @workload(200, "files")
@@ -50,10 +37,22 @@ def staleness(bench: Bench) -> None:
     work, watched = bench.work, [f"more/m1/f{number}.py" for number in range(bench.size)]
     for number, path in enumerate(watched):
         work.write(path, samples.lines(200, number))
-    bench.feature("A run whose files are watched for staleness")(lambda user: _run(user, "run", 1).expect_completed())
+    bench.feature("A run whose files are watched for staleness")(
+        lambda user: plans.run(user, "run", 1).expect_completed()
+    )
     saved = plans.propose(work, plans.text(1))
     work.write(watched[0], "Changed.")
     expect_in(watched[0], work.run("plan", "show", saved.plan))
+
+    @bench.feature("A stale plan, run all the same")
+    def _(user: User) -> None:
+        plans.remove_parts(work)
+        saved = plans.propose(work, plans.text(1))
+        for path in watched:
+            work.write(path, f"# {next(fresh)}\n{work.read(path)}")
+        plans.carry_out(work, 1)
+        user.do("run though stale", **saved.names)
+        saved.expect_completed()
 
 
 @workload(8, "tasks")
@@ -63,12 +62,12 @@ def in_copies(bench: Bench) -> None:
 
     @bench.feature("A plan rehearsed")
     def _(user: User) -> None:
-        saved = _run(user, "rehearse", bench.size)
+        saved = plans.run(user, "rehearse", bench.size)
         expect(not any(work.root.glob("parts/*")), "it ran in the workspace")
         expect_in(plans.part(bench.size), work.run("plan", "diff", saved.plan))
 
     work.configure("jobs = 4\n")
-    bench.feature("A plan run with four jobs")(lambda user: _run(user, "run", bench.size).expect_completed())
+    bench.feature("A plan run with four jobs")(lambda user: plans.run(user, "run", bench.size).expect_completed())
 
 
 def _append(folder: str) -> list[Call]:
@@ -79,11 +78,21 @@ def _append(folder: str) -> list[Call]:
 def drift(bench: Bench) -> None:
     paths = samples.tree(bench.work, bench.size, length=40)
 
+    def drifting(task: int) -> list[Call]:
+        return [*plans.write_part(task), *_append("src/*/*")]
+
     @bench.feature("Drift found and allowed")
     def _(user: User) -> None:
-        saved = _run(user, "run past drift", 1, lambda task: [*plans.write_part(task), *_append("src/*/*")])
+        saved = plans.run(user, "run past drift", 1, drifting)
         saved.expect_completed()
         expect_in(paths[0], bench.work.run("plan", "report", saved.plan))
+
+    @bench.feature("Drift found and reverted")
+    def _(user: User) -> None:
+        before = bench.work.read(paths[-1])
+        plans.run(user, "run and revert drift", 1, drifting).expect_completed()
+        expect_in(paths[0], bench.work.model.heard())
+        expect(bench.work.read(paths[-1]) == before, "the change is still there")
 
 
 def _changed(work: Project) -> int:
@@ -116,6 +125,12 @@ def finish(bench: Bench) -> None:
         user.do(action, **saved.names)
         expect(_changed(work) == leaves, f"{_changed(work)} files differ from the commit, and not {leaves}")
 
+    @bench.feature("A rehearsal dropped")
+    def _(user: User) -> None:
+        user.do("drop", **saved.names)
+        expect("f0.py" not in work.run("plan", "diff", saved.plan), "it still waits")
+        rehearsed()
+
     prepare("apply")
     files = _changed(work)
     bench.feature("A run's diff, ten files a task")(lambda user: expect_in("f0.py", user.do("diff", **saved.names)))
@@ -133,6 +148,11 @@ def finish(bench: Bench) -> None:
         prepare("undo")
         change(user, "redo", files)
 
+    @bench.feature("One task redone")
+    def _(user: User) -> None:
+        work.run("plan", "undo", saved.plan, "--task", "1")
+        change(user, "redo task", files)
+
     @bench.feature("A rehearsal applied")
     def _(user: User) -> None:
         user.needs("apply")
@@ -140,22 +160,36 @@ def finish(bench: Bench) -> None:
         rehearsed()
         change(user, "apply", files)
 
-    @bench.feature("A run committed")
-    def _(user: User) -> None:
-        change(user, "commit", 0)
+    def commit(user: User, action: str, commits: int) -> None:
+        change(user, action, 0)
+        expect(int(work.output(*GIT, "rev-list", "--count", "start..")) == commits, f"there are not {commits} commits")
         work.output(*GIT, "reset", "-q", "start")
+
+    bench.feature("A run committed")(lambda user: commit(user, "commit", 1))
+    bench.feature("A run committed, task by task")(lambda user: commit(user, "commit each task", files // FILES_A_TASK))
 
 
 @workload(100, "files")
 def undo_turn(bench: Bench) -> None:
     work, last = bench.work, samples.tree(bench.work, bench.size, length=40)[-1]
 
-    @bench.feature("A chat turn undone")
-    def _(user: User) -> None:
+    def undo(user: User) -> tuple[str, str]:
+        """Gives the session, and the last file as the turn left it."""
         user.needs("undo turn")
         before = work.read(last)
         work.model.play([Reply(calls=_append("src/*/*"))])
         session = work.new_session("--permissions", "build", "Change them.")
-        expect(work.read(last) != before, "the turn changed nothing")
+        expect((after := work.read(last)) != before, "the turn changed nothing")
         user.do("undo turn", session=session)
         expect(work.read(last) == before, "the change is still there")
+        return session, after
+
+    @bench.feature("A chat turn undone")
+    def _(user: User) -> None:
+        undo(user)
+
+    @bench.feature("A chat turn redone")
+    def _(user: User) -> None:
+        session, after = undo(user)
+        user.do("redo turn", session=session)
+        expect(work.read(last) == after, "the change is not back")

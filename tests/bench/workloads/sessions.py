@@ -1,4 +1,4 @@
-"""A long session: live, resumed, exported, searched, forked and compacted; and many sessions."""
+"""A long session: live, resumed, exported, searched, forked, compacted, renamed and deleted; and many sessions."""
 
 from __future__ import annotations
 
@@ -65,7 +65,26 @@ def long_session(bench: Bench) -> None:
     """The context is so large that nothing is ever summarised."""
     work, paths = bench.work, samples.tree(bench.work, 50, length=3)
     work.model.play([Reply(_said(number), reads([paths[number % 50]])) for number in range(bench.size)])
-    _stored(bench, "A long session", work.new_session("Read it all."), paths, FIRST)
+    session, end, restore = work.new_session("Read it all."), work.model.last_words, work.remember_database()
+    _stored(bench, "A long session", session, paths, FIRST)
+
+    @bench.feature("A long session opened from another")
+    def _(user: User) -> None:
+        restore()
+        work.model.last_words = end
+        expect_in(end, user.do("switch session", text=session))
+
+    @bench.feature("A long session renamed")
+    def _(user: User) -> None:
+        restore()
+        user.do("rename session", text="Renamed", session=session)
+        expect(work.sessions()[0]["title"] == "Renamed", "it has its old title")
+
+    @bench.feature("A long session deleted")
+    def _(user: User) -> None:
+        restore()
+        user.do("delete session")
+        expect(not work.sessions(), "it is still there")
 
 
 @workload(500, "turns")

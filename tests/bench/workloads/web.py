@@ -2,10 +2,8 @@
 
 from __future__ import annotations
 
-import json
-
 import samples
-from loopback import Response, listen
+from loopback import Response, as_json, listen
 from matrix import Bench, workload
 from turns import calls
 
@@ -28,10 +26,13 @@ def web_calls(bench: Bench) -> None:
     found = [
         {"title": f"Hit {n}", "url": f"https://example.com/{n}", "content": samples.sentence(n)} for n in range(30)
     ]
-    hits = Response(json.dumps({"results": found}).encode())
-    with listen(lambda request: hits if request.path.startswith("/search") else page) as url:
-        bench.work.configure(f'{ALLOWED}[web]\nsearch = "searxng"\nsearch_url = "{url}"\n')
+    hits = as_json({"results": found, "web": {"results": [{**hit, "description": hit["content"]} for hit in found]}})
+    bench.work.variables = {"BRAVE_API_KEY": "none", "TAVILY_API_KEY": "none"}
+    with listen(lambda request: hits if "/search" in request.path else page) as url:
+        bench.work.configure(ALLOWED)
         fetches = [("web_fetch", {"url": f"{url}/{number}"}) for number in range(bench.size)]
         searches = [("web_search", {"query": f"topic {number}"}) for number in range(bench.size)]
         bench.feature("`web_fetch` of 10 KB pages")(lambda user: calls(user, fetches, "## [Part"))
-        bench.feature("`web_search`")(lambda user: calls(user, searches, "Hit 1"))
+        for service in ("searxng", "brave", "tavily"):
+            bench.work.configure(f'[web]\nsearch = "{service}"\nsearch_url = "{url}"\n')
+            bench.feature(f"`web_search` with `{service}`")(lambda user: calls(user, searches, "Hit 1"))

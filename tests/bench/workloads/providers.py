@@ -1,0 +1,106 @@
+"""The model's server: its failures and quirks, TLS, and the choice among its models."""
+
+from __future__ import annotations
+
+import json
+import shutil
+import ssl
+
+import samples
+from interfaces import User
+from loopback import Request, Response, as_json, listen
+from matrix import Bench, workload
+from process import expect, expect_in
+from scripted import Reply, one_by_one, summarising
+from turns import reads, turn
+
+
+def _refusal(status: int, message: str) -> Response:
+    return Response(json.dumps({"error": {"message": message}}).encode(), status=status, headers={"Retry-After": "0"})
+
+
+@workload(10, "calls")
+def bad_replies(bench: Bench) -> None:
+    made = reads(samples.tree(bench.work, bench.size, length=40))
+
+    def read_all(user: User, replies: list[Reply | Response]) -> None:
+        turn(user, replies)
+        expect_in("# File", *(results := bench.work.model.results()))
+        expect(len(results) == bench.size, "a result is missing")
+
+    failures: list[Reply | Response] = [
+        _refusal(429, "Rate limit reached."),
+        _refusal(529, "Overloaded."),
+        _refusal(500, "Internal error."),
+    ]
+    retried = [response for reply in one_by_one(made) for response in [*failures, reply]]
+    bench.feature("Each request retried after a 429, a 529 and a 500, with no wait")(
+        lambda user: read_all(user, retried)
+    )
+    written = (json.dumps({"name": name, "arguments": arguments}) for name, arguments in made)
+    as_text = [Reply(f"<think>{samples.sentence(0)}</think><tool_call>{call}</tool_call>", piece=8) for call in written]
+    bench.feature("Calls and reasoning written as text")(lambda user: read_all(user, [*as_text]))
+
+
+@workload()
+def bad_requests(bench: Bench) -> None:
+    model, paths = bench.work.model, samples.tree(bench.work, 10, length=200)
+    dropped = Response(Reply(samples.markdown(2000), piece=8).body, "text/event-stream", drops=True)
+    bench.feature("A dropped connection retried (which waits 375 to 500 ms)")(lambda user: turn(user, [dropped]))
+
+    @bench.feature("A request sent again without the part that was refused")
+    def _(user: User) -> None:
+        turn(user, [_refusal(400, "Unknown parameter: stream_options")])
+        expect(b"stream_options" not in model.requests[-1].raw, "the part is still there")
+
+    too_long = _refusal(400, "This model's maximum context length is 16000 tokens.")
+
+    @bench.feature("A request that is too long, compacted and sent again")
+    def _(user: User) -> None:
+        model.play([*one_by_one(reads(paths)), too_long], summarising(Reply("In short.")))
+        expect_in(model.last_words, user.do("say"))
+        expect_in("[Shortened to save room.", model.heard())
+
+
+@workload()
+def tls(bench: Bench) -> None:
+    work, label = bench.work, "Start, one short answer over TLS, exit"
+    if not (openssl := shutil.which("openssl")):
+        return bench.figure(label, "skipped: it needs openssl")
+    key, certificate = str(work.home / "key.pem"), str(work.home / "certificate.pem")
+    request = "req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -subj /CN=bench"
+    extensions = "-addext subjectAltName=IP:127.0.0.1 -addext basicConstraints=CA:FALSE"
+    work.measure([openssl, *f"{request} {extensions}".split(), "-keyout", key, "-out", certificate])
+    context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    context.load_cert_chain(certificate, key)
+    work.configure('ca_certificates = "certificate.pem"\n')
+    with listen(work.model.respond, tls=context) as url:
+        work.model.url = f"{url}/v1"
+        bench.feature(label)(turn)
+
+
+@workload(100, "models")
+def many_models(bench: Bench) -> None:
+    work, names = bench.work, [*(f"maker/chat-{number}b" for number in range(bench.size - 1)), "maker/coder"]
+    listed = as_json({"data": [{"id": name, "context_length": 128_000} for name in names]})
+
+    def listing(request: Request) -> Response | None:
+        return listed if request.path.endswith("/models") else None
+
+    def choose(user: User, action: str) -> None:
+        work.model.play(aside=listing)
+        user.do(action, text=names[-1])
+        expect(json.loads(work.model.requests[-1].raw)["model"] == names[-1], "another model was asked")
+
+    bench.feature("Models listed, one chosen, and its answer")(lambda user: choose(user, "switch model"))
+
+    @bench.feature("A provider and its model set up")
+    def _(user: User) -> None:
+        work.configure()
+        work.model.play(aside=listing)
+        user.do("set up", text=names[0])
+        expect_in(names[0], (work.home / "config.toml").read_text())
+
+    work.configure()
+    work.provider = ["--provider", "openai-compatible", "--base-url", work.model.url]
+    bench.feature("The server's default model found, and its answer")(lambda user: choose(user, "say"))
