@@ -4,7 +4,7 @@ use ratatui::layout::Rect;
 
 use super::{Pane, graph, sections};
 use crate::{
-    plan::{PlanDocument, PlanStatus, TaskStatus},
+    plan::{PlanDocument, PlanStatus, TaskId, TaskStatus},
     protocol::text::count,
     tui::look::{
         canvas::Canvas,
@@ -80,10 +80,23 @@ impl Pane {
         self.laid_out()
     }
 
+    /// One task's rows have changed. In a plan that may fit, that can change the layout of all.
+    pub(super) fn outdate(&mut self, task: TaskId) {
+        if self.may_fit() || self.graph {
+            self.sections.clear();
+        } else {
+            self.changed.push(task);
+        }
+    }
+
+    fn may_fit(&self) -> bool {
+        2 * self.plan().map_or(0, |plan| plan.tasks.len()) < self.port.room
+    }
+
     /// Takes the fullest layout in which every task and check is in view. The notes after them may need scrolling.
     fn choose_density(&mut self) {
         let (tasks, checks) = self.plan().map_or((0, 0), |plan| (plan.tasks.len(), plan.validation.len()));
-        let may_fit = 2 * tasks < self.port.room;
+        let may_fit = self.may_fit();
         // A line of each description is worth more than the space between the tasks.
         let layouts = ALLOWANCES.into_iter().map(|allowance| (true, allowance)).chain([(false, 1)]);
         for layout in layouts.filter(|_| may_fit) {
@@ -104,13 +117,13 @@ impl Pane {
     }
 
     fn lay_out(&mut self) {
-        let mut rows = std::mem::take(&mut self.sections);
+        let (mut rows, changed) = (std::mem::take(&mut self.sections), std::mem::take(&mut self.changed));
         let (width, fresh) = (self.port.width, !rows.is_empty());
         let Some(plan) = self.plan() else { return };
         if self.graph {
             rows = if fresh { rows } else { vec![graph::rows(plan, width)] };
         } else if fresh {
-            for task in self.live.keys().filter_map(|&task| plan.task(task)) {
+            for task in self.live.keys().chain(&changed).filter_map(|&task| plan.task(task)) {
                 if let Some(rows) = rows.get_mut(task.order as usize) {
                     *rows = self.task_rows(plan, task, width);
                 }

@@ -51,6 +51,8 @@ pub struct Pane {
     live: HashMap<TaskId, Live>,
     /// The rows of what is before the tasks, of each task, and of what is after. Empty to have them laid out again.
     sections: Vec<Vec<Row>>,
+    /// The tasks whose rows are out of date.
+    changed: Vec<TaskId>,
     port: draw::Port,
 }
 
@@ -126,7 +128,7 @@ impl Pane {
         if !self.focused && !matches!(state.status, TaskStatus::Pending | TaskStatus::Blocked(_)) {
             self.choose(state.order as usize - 1);
         }
-        self.sections.clear();
+        self.outdate(state.id);
     }
 
     fn track(&mut self, task: &PlanTask) {
@@ -192,14 +194,19 @@ impl Pane {
         if !self.toggled.remove(&task) {
             self.toggled.insert(task);
         }
-        self.port.reveal = true;
-        self.relay();
+        self.reveal(task);
     }
 
     pub fn toggle_graph(&mut self) {
         self.graph ^= true;
         self.port.rewind();
         self.relay();
+    }
+
+    fn reveal(&mut self, changed: TaskId) {
+        self.port.reveal = true;
+        self.show();
+        self.outdate(changed);
     }
 
     fn relay(&mut self) {
@@ -219,8 +226,7 @@ impl Pane {
     pub fn set_comment(&mut self, task: TaskId, text: &str) {
         self.comments.insert(task, text.to_owned());
         self.comments.retain(|_, text| !text.is_empty());
-        self.port.reveal = true;
-        self.relay();
+        self.reveal(task);
     }
 
     /// In the order of their tasks.

@@ -1,6 +1,6 @@
 //! Very long blocks and very long sessions.
 
-use planwright::{protocol::*, tui};
+use planwright::{plan::TaskStatus, protocol::*, tui};
 
 use super::{emulator::*, fed::*};
 
@@ -130,4 +130,17 @@ fn after_5000_turns_a_key_costs_the_same_and_old_output_has_left_memory() {
 
     fed.press(&[&ctrl('s'), &paste("output 4000.")]).shows("│ output 4000.").press(&[ESC]);
     fed.press(&["\x1b[1;5H", &ctrl('o')]).shows("✓ make").shows("/pager has it").lacks("output 1.");
+}
+
+#[test]
+fn a_long_plan_shows_each_change_to_one_task() {
+    let tasks: String =
+        (1..=100).map(|number| format!("### {number}. Part {number}\nAbout part {number}.\n")).collect();
+    let (mut fed, view) = (Fed::new(140, 30), view_of(&format!("# Parts\n\n## Tasks\n{tasks}")));
+    fed.plan(&view);
+    fed.lacks("About part 2.").press(&["/task 2", ENTER]).shows("About part 2.").lacks("About part 3.");
+    let mut state = Box::new(view.plan.tasks[2].clone());
+    state.status = TaskStatus::Skipped;
+    fed.event(EventKind::TaskChanged { state, run: None });
+    fed.shows("↷   3 Part 3");
 }
