@@ -5,6 +5,8 @@ use std::{
     path::{Path, PathBuf},
 };
 
+use futures::{StreamExt, TryStreamExt, stream};
+
 use super::{
     diff::reviewable,
     git::{Entry, Git},
@@ -21,6 +23,8 @@ use crate::{
     store::{Place, Step},
     workspace::ChangeSet,
 };
+
+const MERGES_AT_ONCE: usize = 8;
 
 /// Commits the completed tasks. The repository's own hooks and signing apply, as they would to the user's commit.
 pub async fn commit(turn: Turn, plan: PlanRef, per_task: bool) -> Result<()> {
@@ -120,7 +124,6 @@ struct Staging<'a> {
     known: HashMap<(PathBuf, Option<Entry>), Merged>,
 }
 
-#[derive(Clone)]
 enum Merged {
     Written(Entry),
     Removed,
@@ -139,17 +142,20 @@ impl<'a> Staging<'a> {
     /// Merges the changes into the index, and names the files where they do not fit.
     async fn stage(&mut self, git: &Git<'_>) -> Result<Vec<String>> {
         let entries = git.entries().await?;
+        let key = |file: &PathBuf| (file.clone(), entries.get(file).cloned());
+        let unknown: Vec<_> = self.histories.keys().map(key).filter(|key| !self.known.contains_key(key)).collect();
+        let merges = stream::iter(unknown).map(|(file, old)| async {
+            let merged = self.merge(git, &file, old.as_ref()).await;
+            merged.map(|merged| ((file, old), merged))
+        });
+        let merged: Vec<_> = merges.buffer_unordered(MERGES_AT_ONCE).try_collect().await?;
+        self.known.extend(merged);
+
         let (mut updates, mut conflicts) = (Vec::new(), Vec::new());
         for file in self.histories.keys() {
             let old = entries.get(file);
-            let key = (file.clone(), old.cloned());
-            let merged = match self.known.get(&key) {
-                Some(merged) => merged.clone(),
-                None => self.merge(git, file, old).await?,
-            };
-            self.known.insert(key, merged.clone());
-            match merged {
-                Merged::Written(new) => updates.push((file.as_path(), new)),
+            match &self.known[&key(file)] {
+                Merged::Written(new) => updates.push((file.as_path(), new.clone())),
                 Merged::Removed => updates.extend(old.map(|old| (file.as_path(), old.removal()))),
                 Merged::Conflict => conflicts.push(file.display().to_string()),
             }

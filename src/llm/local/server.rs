@@ -18,7 +18,7 @@ use crate::{
 
 /// Looking for graphics cards can be slow.
 const START_LIMIT: Duration = Duration::from_secs(90);
-const POLL: Duration = Duration::from_millis(40);
+const POLL: Duration = Duration::from_millis(10);
 const KEPT_LOG: usize = 4096;
 
 pub(in crate::llm) struct Server {
