@@ -157,7 +157,7 @@ impl Inner {
             EventKind::ReplyStarted => result.replied = true,
             EventKind::Plan { view } => (result.plan, result.plan_changed) = (view.clone(), result.replied),
             EventKind::Undone { report, .. } => result.undone = Some(report.clone()),
-            EventKind::Error { message, outcome } => {
+            EventKind::Error { message, outcome, .. } => {
                 output::progress(&format!("planwright: {message}\n"));
                 result.outcome = result.outcome.max(*outcome);
             }

@@ -4,7 +4,7 @@ use crate::{
     config::ConfigError,
     llm::LlmError,
     plan::{IllegalChange, ParseError},
-    protocol::Outcome,
+    protocol::{Limit, Outcome},
     store::StoreError,
     tools::ToolError,
     workspace::SnapshotError,
@@ -28,7 +28,11 @@ pub enum EngineError {
     Status(#[from] IllegalChange),
     #[error("the work stopped on an internal error ({0}); what was saved is intact")]
     Panicked(#[from] tokio::task::JoinError),
-    /// The model did not bring its reply to an end, or keeps repeating itself.
+    #[error("the reply was cut off at the model's output limit; ask it to continue, or for less at once")]
+    CutOff,
+    #[error("stopped at the limit of {0} replies; raise --max-turns to go on")]
+    TooManyReplies(u32),
+    /// The model has not done what it was asked, or keeps repeating itself.
     #[error("{0}")]
     Unfinished(String),
     #[error("{0}")]
@@ -42,6 +46,14 @@ pub enum EngineError {
 }
 
 impl EngineError {
+    pub fn limit(&self) -> Option<Limit> {
+        match self {
+            Self::CutOff => Some(Limit::Output),
+            Self::TooManyReplies(_) => Some(Limit::Replies),
+            _ => None,
+        }
+    }
+
     pub fn outcome(&self) -> Outcome {
         match self {
             Self::Interrupted => Outcome::Interrupted,

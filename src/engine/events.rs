@@ -36,7 +36,7 @@ impl Emitter {
     /// Reports a failure. An interrupt is none.
     pub fn error(&self, error: &EngineError) {
         if !matches!(error, EngineError::Interrupted) {
-            self.emit(EventKind::Error { message: error.to_string(), outcome: error.outcome() });
+            self.emit(EventKind::Error { message: error.to_string(), outcome: error.outcome(), limit: error.limit() });
         }
     }
 }

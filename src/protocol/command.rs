@@ -105,6 +105,25 @@ pub enum Command {
     Finish,
 }
 
+impl Command {
+    /// Whether it makes an idle engine busy with a model or with checks.
+    pub fn begins_work(&self) -> bool {
+        use Command::*;
+        matches!(
+            self,
+            Submit(_)
+                | SubmitWith { .. }
+                | Compact(_)
+                | Init
+                | PlanFromTemplate { .. }
+                | RevisePlan { .. }
+                | BreakDown(_)
+                | RunPlan { .. }
+                | ApplyRehearsal(_)
+        )
+    }
+}
+
 #[derive(Debug, Clone, PartialEq)]
 pub enum Query {
     /// This workspace's sessions whose title or messages hold the text, newest first.

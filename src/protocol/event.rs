@@ -163,6 +163,8 @@ pub enum EventKind {
     Error {
         message: String,
         outcome: Outcome,
+        #[serde(skip)]
+        limit: Option<Limit>,
     },
     /// The turn or run is over. `answer` is the text of a turn's last reply.
     Finished {
@@ -177,6 +179,14 @@ pub enum EventKind {
 impl EventKind {
     /// Raised when an event or a field is removed or changes its meaning; additions do not raise it.
     pub const VERSION: u32 = 1;
+}
+
+/// A limit that has ended a turn.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Limit {
+    /// On the length of a reply.
+    Output,
+    Replies,
 }
 
 /// How some work ended, from best to worst.

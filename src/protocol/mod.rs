@@ -9,7 +9,7 @@ pub mod text;
 mod view;
 
 pub use command::{Command, DriftPolicy, ModelChoice, PlanRef, Query, RunOptions, Scope, Start, TaskComment};
-pub use event::{Answer, CheckPhase, Event, EventKind, NoticeLevel, Outcome};
+pub use event::{Answer, CheckPhase, Event, EventKind, Limit, NoticeLevel, Outcome};
 pub use message::{
     CallId, Image, Message, MessageId, Part, Role, StoredMessage, ToolCall, ToolDisplay, ToolResult, ToolSpec,
     ToolStatus, Usage,

@@ -136,7 +136,7 @@ impl<'a> EventLoop<'a> {
 
     fn take_in(&mut self, event: &Event) {
         self.last_error = match &event.kind {
-            EventKind::Error { message, outcome } => Some((message.clone(), *outcome)),
+            EventKind::Error { message, outcome, .. } => Some((message.clone(), *outcome)),
             _ => None,
         };
         self.app.event(event);

@@ -64,7 +64,7 @@ impl Model {
             }
             EventKind::Undone { report, preview } => commands::show_undone(self, report, *preview),
             EventKind::Error { .. } => {
-                self.asked_mode = None;
+                (self.asked_mode, self.asked_work) = (None, false);
                 if self.pane.unsaved.is_some() {
                     self.flash(format!("{} opens your edited text again", self.label("edit-plan")));
                 }
@@ -120,6 +120,7 @@ impl Model {
 
     fn set_state(&mut self, state: &SessionState) {
         self.asked_mode.take_if(|mode| *mode == state.mode);
+        self.asked_work &= state.activity == Activity::Idle;
         if self.is_running() && state.activity != Activity::Run {
             self.pane.settle();
             self.followed = None;

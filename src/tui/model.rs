@@ -69,6 +69,8 @@ pub struct Model {
     pub state: SessionState,
     /// The mode that has been asked for and not yet confirmed.
     pub asked_mode: Option<AppMode>,
+    /// Work has been asked for, and the engine has not yet said that it has begun.
+    pub asked_work: bool,
     pub custom_commands: Vec<CustomCommand>,
     pub queued: Vec<String>,
     pub can_commit: bool,
@@ -108,6 +110,7 @@ impl Model {
             session: None,
             state: SessionState::default(),
             asked_mode: None,
+            asked_work: false,
             custom_commands: Vec::new(),
             queued: Vec::new(),
             can_commit: false,
@@ -131,6 +134,11 @@ impl Model {
         self.state.activity != Activity::Idle
     }
 
+    /// Keys can come together, so Esc may follow Enter before the engine has been heard from.
+    pub fn can_interrupt(&self) -> bool {
+        self.is_busy() || self.asked_work
+    }
+
     pub fn is_running(&self) -> bool {
         self.state.activity == Activity::Run
     }
@@ -150,6 +158,7 @@ impl Model {
     }
 
     pub fn send(&mut self, command: Command) {
+        self.asked_work |= command.begins_work() && !self.is_busy();
         self.request(Request::Send(command));
     }
 

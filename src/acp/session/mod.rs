@@ -23,7 +23,7 @@ use super::{
 };
 use crate::{
     plan::PlanStatus,
-    protocol::{Activity, Command, Event, EventKind, Link, Outcome, PlanId, PlanRef, Reply, RunOptions},
+    protocol::{Activity, Command, Event, EventKind, Limit, Link, Outcome, PlanId, PlanRef, Reply, RunOptions},
 };
 
 pub const ENGINE_ENDED: &str = "planwright's engine has ended";
@@ -67,7 +67,7 @@ struct Prompt {
     /// Not sent yet, since the engine was busy.
     commands: Vec<Command>,
     plan_before: Option<(PlanId, u32)>,
-    error: Option<String>,
+    error: Option<(String, Option<Limit>)>,
     cancelled: bool,
 }
 
@@ -175,10 +175,10 @@ impl Session {
                 self.awaits_words = false;
                 self.withdraw();
             }
-            EventKind::Error { message, .. } => {
+            EventKind::Error { message, limit, .. } => {
                 // The last error is kept, since it may be what the prompt ends with.
                 let not_kept = match &mut self.prompt {
-                    Some(prompt) => prompt.error.replace(message.clone()),
+                    Some(prompt) => prompt.error.replace((message.clone(), *limit)).map(|(earlier, _)| earlier),
                     None => Some(message.clone()),
                 };
                 not_kept.iter().for_each(|message| self.show(aside(message)));
@@ -239,8 +239,17 @@ impl Session {
             _ if prompt.cancelled || outcome == Outcome::Interrupted => {
                 return self.end_prompt(Ok(StopReason::Cancelled));
             }
-            (Outcome::Failed | Outcome::WrongUsage, Some(message)) => return self.end_prompt(Err(failure(message))),
-            (_, message) => message.iter().for_each(|message| self.show(aside(message))),
+            (_, Some((message, Some(limit)))) => {
+                self.show(aside(&message));
+                return self.end_prompt(Ok(match limit {
+                    Limit::Output => StopReason::MaxTokens,
+                    Limit::Replies => StopReason::MaxTurnRequests,
+                }));
+            }
+            (Outcome::Failed | Outcome::WrongUsage, Some((message, _))) => {
+                return self.end_prompt(Err(failure(message)));
+            }
+            (_, error) => error.iter().for_each(|(message, _)| self.show(aside(message))),
         }
         if let Some(view) =
             self.updates.plan.clone().filter(|view| is_new && view.plan.status == PlanStatus::PendingApproval)

@@ -23,9 +23,7 @@ impl Budget {
     pub fn admit(&self, settings: &Settings, model: &ModelInfo) -> Result<()> {
         let mut spent = self.0.lock();
         if let Some(limit) = settings.max_turns.filter(|limit| spent.requests >= *limit) {
-            return Err(EngineError::Failed(format!(
-                "stopped at the limit of {limit} replies; raise --max-turns to go on"
-            )));
+            return Err(EngineError::TooManyReplies(limit));
         }
         if let Some(limit) = settings.max_cost {
             if model.cost(&Usage::default()).is_none() {

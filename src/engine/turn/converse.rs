@@ -33,7 +33,7 @@ pub async fn converse(turn: &Turn, conversation: &mut Conversation) -> Result<St
         if calls.is_empty() {
             match reply.stop {
                 Stop::End => {}
-                Stop::Length => return Err(cut_off()),
+                Stop::Length => return Err(EngineError::CutOff),
                 Stop::Refusal(reason) => {
                     return Err(EngineError::Failed(format!("the model declined to answer: {reason}")));
                 }
@@ -55,12 +55,6 @@ pub async fn converse(turn: &Turn, conversation: &mut Conversation) -> Result<St
     }
 }
 
-fn cut_off() -> EngineError {
-    EngineError::Unfinished(
-        "the reply was cut off at the model's output limit; ask it to continue, or for less at once".into(),
-    )
-}
-
 /// Notices a model that goes round in circles.
 #[derive(Default)]
 struct Progress {
@@ -74,7 +68,7 @@ impl Progress {
         self.broken = if calls.iter().all(|call| call.broken.is_some()) { self.broken + 1 } else { 0 };
         if self.broken >= BROKEN_REPLIES {
             return Err(match stop {
-                Stop::Length => cut_off(),
+                Stop::Length => EngineError::CutOff,
                 _ => EngineError::Unfinished("the model keeps making malformed tool calls; try another model".into()),
             });
         }

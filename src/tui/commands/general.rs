@@ -12,7 +12,7 @@ use crate::{
 pub fn back(model: &mut Model, _: &str) {
     if model.pane.focused {
         model.pane.focused = false;
-    } else if model.is_busy() {
+    } else if model.can_interrupt() {
         model.send(Command::Interrupt);
     } else if !model.conversation.is_following() {
         model.conversation.go_to(None);
@@ -29,7 +29,7 @@ pub fn stop(model: &mut Model, _: &str) {
     } else if model.status.quitting {
         model.request(Request::Quit);
     } else {
-        if model.is_busy() {
+        if model.can_interrupt() {
             model.send(Command::Interrupt);
         }
         model.status.offer_quit(format!("{} again quits", model.label("stop")));

@@ -200,6 +200,16 @@ fn a_long_session_is_loaded_whole_and_in_order() {
 }
 
 #[test]
+fn a_limit_is_a_stop_reason_and_no_error() {
+    let trial = Trial::of([say("Half of").cut_off(), bash("ls"), bash("pwd")]);
+    trial.project.configure("max_turns = 2");
+    let mut editor = open(&trial);
+    editor.prompt("go").ends("max_tokens");
+    editor.prompt("go on").ends("max_turn_requests");
+    assert_says(said(&editor.updates), &["cut off", "raise --max-turns"]);
+}
+
+#[test]
 fn trust_is_asked_at_the_first_prompt() {
     let trial = Trial::of([write("made", "x")]);
     trial.project.write(".planwright/config.toml", "permissions = \"build\"");

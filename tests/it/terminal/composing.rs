@@ -159,3 +159,12 @@ fn line_ends_that_are_pasted_as_extended_keys_are_line_ends() {
     let pasted = paste("a\x1b[13;1ub\x1b[106;5uc\x1b[27;5;106~d\r\x1b[106;5ue");
     assert_eq!(Fed::new(80, 24).press(&[&pasted, ENTER]).commands(), submitted("a\nb\nc\nd\ne"));
 }
+
+#[test]
+fn esc_interrupts_a_turn_that_the_screen_has_not_heard_of_yet() {
+    let mut fed = Fed::new(80, 24);
+    assert_eq!(fed.press(&["go", ENTER, ESC]).commands(), [Command::Submit("go".into()), Command::Interrupt]);
+    fed.set(|state| state.activity = Activity::Turn);
+    fed.set(|state| state.activity = Activity::Idle);
+    assert_eq!(fed.press(&[ESC]).commands(), []);
+}

@@ -115,7 +115,7 @@ fn an_edit_that_the_engine_refuses_is_not_lost() {
     let (mut fed, view) = Fed::reviewing(80, 24);
     fed.app.edited(Edit::Plan, RATES, Ok("an hour's work".into()));
     assert_eq!(fed.commands(), [Command::ReplacePlan("an hour's work".into())]);
-    fed.event(EventKind::Error { message: "the disk is full".into(), outcome: Outcome::Failed });
+    fed.event(EventKind::Error { message: "the disk is full".into(), outcome: Outcome::Failed, limit: None });
     fed.shows("Ctrl+G opens your edited text again");
     assert_eq!(fed.press(&[&ctrl('g')]).app.take_requests(), [Request::Edit(Edit::Plan, "an hour's work".into())]);
 
