@@ -9,6 +9,7 @@ pub mod engine;
 pub mod llm;
 pub mod plan;
 pub mod protocol;
+mod repo;
 pub mod safety;
 pub mod store;
 pub mod tools;

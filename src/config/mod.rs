@@ -8,8 +8,10 @@ mod http;
 mod layers;
 mod library;
 mod mcp;
+mod path_rules;
 mod paths;
 mod project;
+pub mod secret_files;
 mod settings;
 mod trust;
 
@@ -21,6 +23,7 @@ pub use http::{Body, http_client, is_proxied, root_cause, same_origin_redirects}
 pub use layers::{Config, Overrides, load};
 pub use library::{Library, Skill, SlashCommand, nested_instructions};
 pub use mcp::{McpServer, McpTransport, OAuthClient, ReadOnly};
+pub use path_rules::{Globs, PathRules};
 pub use paths::{MAX_PATH_BYTES, resolve, resolve_or_keep};
 pub use settings::{
     Hook, HookEvent, ProviderSettings, Rules, SandboxSettings, Settings, Theme, Ui, WebSearch, WebSettings,

@@ -46,7 +46,7 @@ impl Setup {
     pub fn new(project: &Project, config: Config) -> Arc<Self> {
         let (home, settings) = (&project.options.home, Arc::new(config.settings));
         let launcher = Arc::new(Launcher::new(home.clone(), llm::key_variables(&settings)));
-        let mut library = Library::load(home, project.workspace());
+        let mut library = Library::load(home, project.workspace(), &settings.deny.read);
         library.problems.extend(config.warnings);
         Arc::new(Self {
             untrusted: config.untrusted,

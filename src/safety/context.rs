@@ -90,11 +90,27 @@ pub enum Confinement {
     Workspace(Grants),
 }
 
-/// What a sandbox allows beyond its usual rights. The read-only sandbox heeds only `readable`.
+/// What a sandbox allows beyond its usual rights. The read-only sandbox heeds only those to read.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
 pub struct Grants {
     pub network: bool,
     pub writable: Vec<PathBuf>,
     /// Credential files or folders that the user allowed this command to read.
     pub readable: Vec<PathBuf>,
+    /// All secret files that it may read as they are.
+    pub secrets: Vec<PathBuf>,
+    pub reader: Reader,
+    /// Git does all of its writing, and so may rewrite git's settings.
+    pub is_for_git: bool,
+}
+
+/// How much a command's text says of what it reads. The more it says, the cheaper it is to keep files from it.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub enum Reader {
+    #[default]
+    Script,
+    /// It runs only programs that are known to read.
+    KnownPrograms,
+    /// It is a search that skips hidden files.
+    PlainSearch,
 }

@@ -7,4 +7,4 @@ pub mod policy;
 pub mod sandbox;
 pub mod secrets;
 
-pub use context::{Access, Confinement, Grants, ToolExecutionContext};
+pub use context::{Access, Confinement, Grants, Reader, ToolExecutionContext};

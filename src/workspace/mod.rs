@@ -4,10 +4,8 @@ mod attributes;
 mod bytecode;
 mod copies;
 mod disk;
-mod git;
 mod layout;
 mod snapshots;
-mod stamp;
 mod text;
 mod walk;
 

@@ -8,11 +8,11 @@ use std::{
 
 use ignore::WalkBuilder;
 
-use super::{
-    git::{Index, repository_of},
-    layout::{has_cache_marker, is_cache_folder, is_version_control, own_folders},
+use super::layout::{has_cache_marker, is_cache_folder, is_version_control, own_folders};
+use crate::{
+    config::{Home, resolve},
+    repo::{Index, repository_of},
 };
-use crate::config::{Home, resolve};
 
 /// A walk from `start`, which is entered even if it is ignored. It follows no links and leaves out planwright's folders.
 pub fn walker(start: &Path, workspace: &Path, home: &Home) -> WalkBuilder {

@@ -7,7 +7,7 @@ use std::{
 
 use pulldown_cmark::{Event, Parser, Tag, TagEnd, TextMergeStream};
 
-use super::places::{Places, Source, is_markdown};
+use super::places::{Denies, Places, Source, check_open, is_markdown};
 use crate::config::{Home, project};
 
 /// They are paid for on every request.
@@ -26,7 +26,7 @@ const OTHER_ASSISTANTS: [&str; 3] = [".codex/AGENTS.md", ".config/opencode/AGENT
 
 /// The user's file, then the project's from the repository's root down to the workspace.
 pub(super) fn gather(places: &Places, problems: &mut Vec<String>) -> String {
-    let mut reader = Reader::new(places.home);
+    let mut reader = Reader::new(places.home, places.denies);
     let others = places.home.user.iter().flat_map(|user| OTHER_ASSISTANTS.map(|name| user.join(name)));
     reader.add_first(NAMES.iter().map(|name| places.home.config.join(name)).chain(others), None);
     for folder in places.project.iter().rev() {
@@ -42,10 +42,10 @@ pub(super) fn gather(places: &Places, problems: &mut Vec<String>) -> String {
 }
 
 /// The instruction files in the folders between the workspace's root (not included) and `file`, outermost first.
-pub fn nested_instructions(home: &Home, workspace: &Path, file: &Path) -> Vec<(PathBuf, String)> {
+pub fn nested_instructions(home: &Home, workspace: &Path, file: &Path, denies: Denies<'_>) -> Vec<(PathBuf, String)> {
     let file = workspace.join(file);
     let Some(inside) = file.parent().and_then(|folder| folder.strip_prefix(workspace).ok()) else { return Vec::new() };
-    let mut reader = Reader::new(home);
+    let mut reader = Reader::new(home, denies);
     let mut folder = workspace.to_owned();
     let mut fence = None;
     // What a dependency tells its own developers is not meant for this project.
@@ -59,6 +59,7 @@ pub fn nested_instructions(home: &Home, workspace: &Path, file: &Path) -> Vec<(P
 
 struct Reader<'a> {
     home: &'a Home,
+    denies: Denies<'a>,
     files: Vec<(PathBuf, String)>,
     problems: Vec<String>,
     seen: HashSet<PathBuf>,
@@ -66,8 +67,8 @@ struct Reader<'a> {
 }
 
 impl<'a> Reader<'a> {
-    fn new(home: &'a Home) -> Self {
-        Self { home, files: Vec::new(), problems: Vec::new(), seen: HashSet::new(), room: MAX_TOTAL_BYTES }
+    fn new(home: &'a Home, denies: Denies<'a>) -> Self {
+        Self { home, denies, files: Vec::new(), problems: Vec::new(), seen: HashSet::new(), room: MAX_TOTAL_BYTES }
     }
 
     fn add_first(&mut self, paths: impl IntoIterator<Item = PathBuf>, fence: Option<&PathBuf>) {
@@ -80,7 +81,7 @@ impl<'a> Reader<'a> {
         if !file.path.canonicalize().is_ok_and(|real| self.seen.insert(real)) {
             return;
         }
-        let mut text = match file.read() {
+        let mut text = match check_open(&file.path, self.home, self.denies).and_then(|()| file.read()) {
             Ok(text) => text.trim().to_owned(),
             Err(error) => return self.problems.push(error.to_string()),
         };

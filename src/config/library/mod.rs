@@ -13,7 +13,7 @@ pub use instructions::nested_instructions;
 use places::{Kind, Places};
 pub use skills::Skill;
 
-use super::{ConfigError, Home};
+use super::{ConfigError, Home, PathRules, resolve_or_keep};
 use crate::plan::Template;
 
 /// All of it is text for the model and none of it runs, so a project's part needs no trust.
@@ -31,8 +31,11 @@ pub struct Library {
 }
 
 impl Library {
-    pub fn load(home: &Home, workspace: &Path) -> Self {
-        let places = Places::new(home, workspace);
+    /// Files that the rules in `denied` match are left out.
+    pub fn load(home: &Home, workspace: &Path, denied: &[String]) -> Self {
+        let (denied, root) = (PathRules::new(denied, home, true), resolve_or_keep(workspace));
+        let denies = |path: &Path| denied.matches(path, path.strip_prefix(&root).ok());
+        let places = Places::new(home, workspace, &denies);
         let mut library = Self::default();
         library.instructions = instructions::gather(&places, &mut library.problems);
 

@@ -5,7 +5,7 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use crate::config::{ConfigError, Home, PROJECT_FOLDER, file, project};
+use crate::config::{ConfigError, Home, PROJECT_FOLDER, file, project, resolve_or_keep, secret_files};
 
 /// The most files of one kind.
 const MAX_FILES: usize = 500;
@@ -73,15 +73,35 @@ pub(super) fn is_markdown(path: &Path) -> bool {
     !name.starts_with(".env") && [".md", ".mdc", ".markdown"].iter().any(|ending| name.ends_with(ending))
 }
 
+/// Tells whether a deny rule forbids reading a file, whose links are resolved.
+pub(super) type Denies<'a> = &'a dyn Fn(&Path) -> bool;
+
+/// An error if the file is one that a tool could not read unasked either.
+pub(super) fn check_open(path: &Path, home: &Home, denies: Denies<'_>) -> Result<(), ConfigError> {
+    let real = resolve_or_keep(path);
+    let user = home.user.as_deref().map(resolve_or_keep);
+    let cause = if denies(&real) {
+        "a rule in `deny.read` forbids it"
+    } else if secret_files::is_secret_file(&real, user.as_deref())
+        || secret_files::is_secret_file(path, home.user.as_deref())
+    {
+        "it may hold secrets; keep instructions in a file of their own"
+    } else {
+        return Ok(());
+    };
+    Err(ConfigError::Read { path: path.to_owned(), cause: io::Error::other(cause) })
+}
+
 pub(super) struct Places<'a> {
     pub home: &'a Home,
+    pub denies: Denies<'a>,
     /// From the workspace up to the repository's root. Outside a repository, the workspace alone.
     pub project: Vec<PathBuf>,
 }
 
 impl<'a> Places<'a> {
-    pub fn new(home: &'a Home, workspace: &Path) -> Self {
-        Self { home, project: project::folders(home, workspace) }
+    pub fn new(home: &'a Home, workspace: &Path, denies: Denies<'a>) -> Self {
+        Self { home, denies, project: project::folders(home, workspace) }
     }
 
     /// Each file's name and place, those that take precedence first.
@@ -104,7 +124,11 @@ impl<'a> Places<'a> {
             walk.problems.push(format!("there are too many {own}; only the first {MAX_FILES} are used"));
             walk.found.truncate(MAX_FILES);
         }
-        walk.found
+        let mut found = walk.found;
+        found.retain(|(_, file)| {
+            check_open(&file.path, self.home, self.denies).map_err(|error| problems.push(error.to_string())).is_ok()
+        });
+        found
     }
 }
 

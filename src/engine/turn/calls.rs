@@ -124,8 +124,10 @@ fn instructions(turn: &Turn, conversation: &mut Conversation, calls: &[PendingCa
         if !conversation.instructed.insert(folder.to_owned()) {
             continue;
         }
-        for (file, text) in config::nested_instructions(&turn.session.project.options.home, &turn.site.root, path) {
-            let name = turn.context().show(&file);
+        let (home, context) = (&turn.session.project.options.home, turn.context());
+        let denies = |file: &std::path::Path| turn.kit.gate.denies_read(file, &context);
+        for (file, text) in config::nested_instructions(home, &turn.site.root, path, &denies) {
+            let name = context.show(&file);
             if conversation.instructed.insert(file) {
                 notes.push(Part::note(format!("The project's instructions for this folder, from {name}:\n\n{text}")));
             }

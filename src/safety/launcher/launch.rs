@@ -14,7 +14,7 @@ use crate::{
     config::Home,
     safety::{
         Confinement, ToolExecutionContext,
-        sandbox::{Profile, Sandbox},
+        sandbox::{Profile, Sandbox, Veil},
     },
 };
 
@@ -32,6 +32,7 @@ pub struct Launch {
     folder: PathBuf,
     variables: BTreeMap<OsString, OsString>,
     confined: Option<(Sandbox, ToolExecutionContext)>,
+    veil: Option<Veil>,
     is_git: bool,
     pub(super) streams: Streams,
 }
@@ -44,6 +45,7 @@ impl Launch {
             folder: folder.as_ref().to_owned(),
             variables: BTreeMap::new(),
             confined: None,
+            veil: None,
             is_git: false,
             streams: Streams::default(),
         }
@@ -85,6 +87,11 @@ impl Launch {
         self
     }
 
+    /// Keeps secret and denied files from it, if it runs in a sandbox.
+    pub fn veiled(self, veil: Option<Veil>) -> Self {
+        Self { veil, ..self }
+    }
+
     /// Lets git rewrite its settings and a tracked `.planwright`: they are compared afterwards, and not kept read-only.
     /// No other command that can write may be running, since to replace a file lifts every mount on it.
     pub fn for_git(self) -> Self {
@@ -118,6 +125,9 @@ impl Launch {
         };
         if let Some(guarded) = profile.as_mut().and_then(|profile| profile.guarded.as_mut()) {
             guarded.is_for_git = self.is_git;
+        }
+        if let (Some(profile), Some(veil)) = (&mut profile, self.veil) {
+            profile.draw(veil);
         }
         let folder = profile.as_ref().map_or_else(|| self.folder.clone(), |profile| profile.as_seen(&self.folder));
         let mut variables: BTreeMap<_, _> = profile.iter().flat_map(|profile| profile.variables.clone()).collect();

@@ -41,7 +41,7 @@ pub struct Answers {
 impl Answers {
     pub fn new(settings: &Settings, file: PathBuf) -> Self {
         let sandbox = &settings.sandbox;
-        let grants = Grants { network: sandbox.network, writable: sandbox.writable.clone(), readable: Vec::new() };
+        let grants = Grants { network: sandbox.network, writable: sandbox.writable.clone(), ..Grants::default() };
         let allow = Arc::new(RuleSet::new(settings.allow.clone(), false));
         Self { file, is_loaded: false, allow, grants, problems: Vec::new() }
     }

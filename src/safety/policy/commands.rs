@@ -20,7 +20,7 @@ use crate::{
 
 impl Policy {
     /// The paths that a command visibly writes or removes, with their links resolved.
-    pub fn files_written(&self, request: &Request, context: &ToolExecutionContext) -> Vec<PathBuf> {
+    pub(super) fn files_written(&self, request: &Request, context: &ToolExecutionContext) -> Vec<PathBuf> {
         let locator = Locator::new(self.places.home(), context, &request.command.folders);
         let located = request.command.written.iter().flat_map(|named| locator.locate(named, true));
         located.map(|path| resolve_or_keep(&path)).collect()
@@ -28,7 +28,7 @@ impl Policy {
 }
 
 impl Survey<'_> {
-    pub(super) fn command(&self) -> Result<Concern, Refusal> {
+    pub(super) fn command(&mut self) -> Result<Concern, Refusal> {
         let command = &self.request.command;
         if command.oversized {
             return Err(wording::oversized());
@@ -40,6 +40,7 @@ impl Survey<'_> {
         if matches!(self.request.access, Access::Experiment { .. }) {
             return Ok(Concern::new(Row::Experiment, ""));
         }
+        self.written = self.policy.files_written(self.request, self.context);
         let loss = self.visible_loss()?;
         let row = match command.verdict {
             Verdict::ReadOnly => return Ok(Concern::new(Row::ReadOnlyCommand, "")),
@@ -87,12 +88,12 @@ impl Survey<'_> {
         let (command, context, places) = (&self.request.command, self.context, &self.policy.places);
         let locator = Locator::new(places.home(), context, &command.folders);
         let mut loss = None;
-        for path in self.policy.files_written(self.request, context) {
-            let shown = context.show(&path);
-            if self.matches(&path, |target| self.policy.deny.has_edit(target)) {
+        for path in &self.written {
+            let shown = context.show(path);
+            if self.matches(path, |target| self.policy.deny.has_edit(target)) {
                 return Err(wording::denied(&format!("editing {shown}")));
             }
-            if loss.is_none() && places.of(&path, context) == Place::Protected {
+            if loss.is_none() && places.of(path, context) == Place::Protected {
                 loss = Some(format!("it changes {shown}, which holds history or decides which programs run"));
             }
         }

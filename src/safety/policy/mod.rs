@@ -17,6 +17,7 @@ use std::{
     collections::HashSet,
     path::{Path, PathBuf},
     sync::OnceLock,
+    time::Instant,
 };
 
 pub use answers::Allowance;
@@ -29,14 +30,18 @@ pub use table::{Action, Row, Situation};
 use url::Url;
 
 use super::{
-    Access, Confinement, Grants, ToolExecutionContext,
+    Access, Confinement, Grants, Reader, ToolExecutionContext,
     classifier::{self, Classification, Reach, Verdict},
-    sandbox,
+    sandbox::{self, Veil},
+    secrets,
 };
 use crate::{
     config::{Home, Settings, resolve_or_keep},
     protocol::{AppMode, Permissions},
 };
+
+/// Each costs a command rules in the kernel.
+const MAX_KNOWN: usize = 256;
 
 /// A call, as the gate sees it.
 pub struct Request {
@@ -80,6 +85,8 @@ pub struct Permit {
     pub confinement: Confinement,
     /// The secret files that the call may read, and whose values are not masked in its output.
     pub secrets: Vec<PathBuf>,
+    /// The paths that a command visibly writes or removes, with their links resolved.
+    pub written: Vec<PathBuf>,
 }
 
 /// What to ask, and what a yes means.
@@ -115,6 +122,8 @@ pub struct Policy {
     answers: Mutex<Answers>,
     named_hosts: Mutex<HashSet<hosts::Address>>,
     has_sandbox: OnceLock<bool>,
+    /// What the last search found that a rule denies reading, and when.
+    known_denied: Mutex<Option<(Instant, Vec<PathBuf>)>>,
 }
 
 impl Policy {
@@ -127,6 +136,7 @@ impl Policy {
             answers: Mutex::new(Answers::new(settings, home.workspace_folder(workspace).join("answers.jsonl"))),
             named_hosts: Mutex::default(),
             has_sandbox: OnceLock::new(),
+            known_denied: Mutex::default(),
         }
     }
 
@@ -162,7 +172,8 @@ impl Policy {
 
     /// For what the user typed themselves in Chat: no question, no rule and no sandbox.
     pub fn permit_user(&self, request: &Request, context: &ToolExecutionContext) -> Permit {
-        Permit { confinement: Confinement::None, secrets: survey::secrets_named(self, request, context) }
+        let (secrets, written) = (survey::secrets_named(self, request, context), self.files_written(request, context));
+        Permit { confinement: Confinement::None, secrets, written }
     }
 
     /// Where a check that the user has approved runs.
@@ -189,6 +200,39 @@ impl Policy {
 
     pub fn denies_read(&self, path: &Path, context: &ToolExecutionContext) -> bool {
         !self.deny.rules.read.is_empty() && self.matches(path, context, |target| self.deny.has_read(target))
+    }
+
+    /// What is kept from a command with these grants. `known_secret` gives the secret files that have been found.
+    pub fn veil(&self, grants: &Grants, known_secret: impl FnOnce() -> Vec<PathBuf>) -> Option<Veil> {
+        // To hear of every file that it opens would make the fastest search several times slower.
+        if grants.reader == Reader::PlainSearch && self.deny.rules.read.is_empty() {
+            return None;
+        }
+        // A profile is sent as JSON. The broker needs no list, and so covers the rest.
+        let sendable = |paths: Vec<PathBuf>| paths.into_iter().filter(|path| path.to_str().is_some());
+        Some(Veil {
+            workspace: self.workspace.clone(),
+            denied: self.deny.read(self.places.home()).clone(),
+            allowed: sendable(grants.secrets.clone()).collect(),
+            known_secret: sendable(known_secret()).take(MAX_KNOWN).collect(),
+            known_denied: sendable(self.known_denied()).collect(),
+            is_plain: grants.reader != Reader::Script,
+            ..Veil::default()
+        })
+    }
+
+    fn known_denied(&self) -> Vec<PathBuf> {
+        let (rules, mut known) = (self.deny.read(self.places.home()), self.known_denied.lock());
+        if rules.is_empty() {
+            return Vec::new();
+        }
+        known.take_if(|(searched, _)| searched.elapsed() > secrets::SEARCH_INTERVAL);
+        let is_denied = |path: PathBuf| rules.matches(&path, path.strip_prefix(&self.workspace).ok());
+        let search = || {
+            let nearby = secrets::find_nearby(&self.workspace, |entry| is_denied(entry.path()));
+            (Instant::now(), rules.named().chain(nearby).take(MAX_KNOWN).collect())
+        };
+        known.get_or_insert_with(search).1.clone()
     }
 
     pub fn note_user_text(&self, text: &str) {

@@ -1,12 +1,14 @@
 //! Matches calls against allow or deny rules.
 
-use std::{path::Path, sync::OnceLock};
+use std::{
+    path::Path,
+    sync::{Arc, OnceLock},
+};
 
-use globset::{GlobBuilder, GlobSet};
 use url::Url;
 
 use super::{hosts, places::is_protected};
-use crate::config::{Home, Rules, resolve_or_keep};
+use crate::config::{Globs, Home, PathRules, Rules};
 
 /// Globs are compiled when a call first needs them.
 #[derive(Default)]
@@ -16,25 +18,10 @@ pub struct RuleSet {
     pub commands: Vec<Vec<String>>,
     /// Deny rules ignore letter case, since some file systems do.
     ignore_case: bool,
-    read: OnceLock<Paths>,
-    edit: OnceLock<Paths>,
-    sensitive_edit: OnceLock<Paths>,
+    read: OnceLock<Arc<PathRules>>,
+    edit: OnceLock<PathRules>,
+    sensitive_edit: OnceLock<PathRules>,
     tools: OnceLock<Globs>,
-}
-
-/// Globs of paths inside the workspace, and of absolute ones.
-struct Paths {
-    relative: Globs,
-    absolute: Globs,
-}
-
-/// Each is compiled alone, so that one that is too complex, which any project can bring, takes no other with it.
-struct Globs(Vec<GlobSet>);
-
-impl Globs {
-    fn is_match(&self, path: impl AsRef<Path>) -> bool {
-        self.0.iter().any(|glob| glob.is_match(&path))
-    }
 }
 
 /// A file, as rules see it.
@@ -56,7 +43,8 @@ impl RuleSet {
     }
 
     pub fn has_tool(&self, name: &str) -> bool {
-        !self.rules.tools.is_empty() && self.tools.get_or_init(|| self.compile(&self.rules.tools)).is_match(name)
+        !self.rules.tools.is_empty()
+            && self.tools.get_or_init(|| Globs::new(&self.rules.tools, self.ignore_case)).is_match(name)
     }
 
     /// `POST host` is for that method alone.
@@ -68,7 +56,11 @@ impl RuleSet {
     }
 
     pub fn has_read(&self, target: &Target<'_>) -> bool {
-        self.has_path(&self.read, self.rules.read.iter(), target)
+        self.read(target.home).matches(target.absolute, target.relative)
+    }
+
+    pub fn read(&self, home: &Home) -> &Arc<PathRules> {
+        self.read.get_or_init(|| Arc::new(PathRules::new(&self.rules.read, home, self.ignore_case)))
     }
 
     pub fn has_edit(&self, target: &Target<'_>) -> bool {
@@ -83,40 +75,11 @@ impl RuleSet {
 
     fn has_path<'a>(
         &self,
-        cell: &OnceLock<Paths>,
+        cell: &OnceLock<PathRules>,
         rules: impl Iterator<Item = &'a String>,
         target: &Target<'_>,
     ) -> bool {
-        let paths = cell.get_or_init(|| {
-            let (mut relative, mut absolute) = (Vec::new(), Vec::new());
-            for rule in rules {
-                let path = target.home.expand(Path::new(rule.trim()));
-                let text = path.to_string_lossy();
-                let text = text.trim_end_matches('/');
-                let (list, glob) = match text.strip_prefix("./") {
-                    _ if path.is_absolute() => (&mut absolute, resolve_or_keep(&path).to_string_lossy().into_owned()),
-                    Some(anchored) => (&mut relative, anchored.to_owned()),
-                    None if text.contains('/') => (&mut relative, text.to_owned()),
-                    None => (&mut relative, format!("**/{text}")),
-                };
-                list.extend([format!("{}/**", glob.trim_end_matches('/')), glob]);
-            }
-            Paths { relative: self.compile(&relative), absolute: self.compile(&absolute) }
-        });
-        // To deny `*.pem` is to deny it everywhere, but to allow it is to allow it in the workspace.
-        let relative = target.relative.or(self.ignore_case.then_some(target.absolute));
-        paths.absolute.is_match(target.absolute) || relative.is_some_and(|path| paths.relative.is_match(path))
+        cell.get_or_init(|| PathRules::new(rules, target.home, self.ignore_case))
+            .matches(target.absolute, target.relative)
     }
-
-    fn compile(&self, globs: &[String]) -> Globs {
-        let build =
-            |glob: &str| GlobBuilder::new(glob).literal_separator(true).case_insensitive(self.ignore_case).build();
-        // What is not a valid glob is a name, such as `notes[old`.
-        let valid = globs.iter().filter_map(|glob| build(glob).or_else(|_| build(&escape_brackets(glob))).ok());
-        Globs(valid.filter_map(|glob| GlobSet::new([glob]).ok()).collect())
-    }
-}
-
-fn escape_brackets(glob: &str) -> String {
-    glob.replace('[', "\\[").replace('{', "\\{").replace('}', "\\}")
 }

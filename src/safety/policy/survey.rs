@@ -18,7 +18,7 @@ use super::{
 use crate::{
     config::resolve_or_keep,
     safety::{
-        Access, Confinement, ToolExecutionContext,
+        Access, Confinement, Reader, ToolExecutionContext,
         classifier::{NamedPath, Reach, paths_in_source},
         sandbox, secrets,
     },
@@ -58,6 +58,7 @@ pub struct Survey<'a> {
     pub allow: Arc<RuleSet>,
     /// The first is the call's main row, which says how it is confined.
     pub concerns: Vec<Concern>,
+    pub written: Vec<PathBuf>,
     secrets: Vec<PathBuf>,
 }
 
@@ -69,7 +70,8 @@ impl<'a> Survey<'a> {
             return Err(wording::denied(&format!("the tool `{tool}`")));
         }
         let allow = policy.answers.lock().allow();
-        let mut this = Self { policy, request, context, allow, concerns: Vec::new(), secrets: Vec::new() };
+        let mut this =
+            Self { policy, request, context, allow, concerns: Vec::new(), written: Vec::new(), secrets: Vec::new() };
         let as_tool = |row, why| {
             Concern::new(row, why).lasting(format!("every call of `{tool}`"), Allowance::Tool(globset::escape(tool)))
         };
@@ -103,8 +105,15 @@ impl<'a> Survey<'a> {
         if let Confinement::ReadOnly(grants) | Confinement::Workspace(grants) = &mut confinement {
             let is_hidden = |path: &&PathBuf| self.policy.places.is_credential(path) && path.exists();
             grants.readable.extend(self.secrets.iter().filter(is_hidden).cloned());
+            grants.secrets.clone_from(&self.secrets);
+            grants.reader = match self.request.is_read_only() {
+                true if self.request.command.is_plain_search() => Reader::PlainSearch,
+                true => Reader::KnownPrograms,
+                false => Reader::Script,
+            };
+            grants.is_for_git = self.request.command.only_git_acts();
         }
-        Permit { confinement, secrets: self.secrets.clone() }
+        Permit { confinement, secrets: self.secrets.clone(), written: self.written.clone() }
     }
 
     pub fn matches(&self, path: &Path, test: impl FnOnce(&Target<'_>) -> bool) -> bool {

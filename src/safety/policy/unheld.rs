@@ -6,11 +6,9 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use ignore::gitignore::{Gitignore, GitignoreBuilder, gitconfig_excludes_path};
-
 use crate::{
     config::{MAX_SNAPSHOT_FILE, MAX_SNAPSHOT_IGNORED_FILE, resolve_or_keep},
-    safety::sandbox::repository_outside,
+    repo::ignored::{self, IGNORE_FILE, Rules},
 };
 
 /// Bounds the files and folders that are looked at for one command.
@@ -58,28 +56,19 @@ fn entries(folder: &Path) -> impl Iterator<Item = PathBuf> + use<> {
     fs::read_dir(folder).into_iter().flatten().flatten().map(|entry| entry.path())
 }
 
-/// Git's ignore rules, each file of them read when it is first needed.
-struct IgnoreRules {
-    /// The repository's root, or else the workspace.
-    top: PathBuf,
-    /// The user's global rules, and the repository's `info/exclude`.
-    outer: Gitignore,
-    folders: HashMap<PathBuf, Gitignore>,
+/// The workspace's ignore rules, each file of them read when it is first needed.
+struct IgnoreRules<'a> {
+    workspace: &'a Path,
+    outer: Rules<Vec<u8>>,
+    /// By each folder's path from the workspace.
+    folders: HashMap<PathBuf, Rules<Vec<u8>>>,
 }
 
-impl IgnoreRules {
-    fn of(workspace: &Path) -> Self {
-        let alone = || Self { top: workspace.to_owned(), outer: Gitignore::empty(), folders: HashMap::new() };
-        let Some(top) = workspace.ancestors().find(|above| above.join(".git").exists()) else { return alone() };
-        let mut outer = GitignoreBuilder::new(top);
-        let git = repository_outside(top).unwrap_or_else(|| top.join(".git"));
-        for file in gitconfig_excludes_path().into_iter().chain([git.join("info/exclude")]) {
-            outer.add(file);
-        }
-        let outer = outer.build().unwrap_or_else(|_| Gitignore::empty());
-        let mut rules = Self { top: top.to_owned(), outer, folders: HashMap::new() };
-        // Under a repository of dot files that ignores `*`, a project is simply outside git.
-        if top != workspace && rules.ignores(workspace, true) { alone() } else { rules }
+impl<'a> IgnoreRules<'a> {
+    fn of(workspace: &'a Path) -> Self {
+        let files = ignored::outer_files(workspace);
+        let read = files.iter().flatten().filter_map(|(file, prefix)| Some((ignored::read(file)?, prefix.clone())));
+        Self { workspace, outer: Rules::new(files.is_some(), read), folders: HashMap::new() }
     }
 
     fn leaves_out(&mut self, folder: &Path) -> bool {
@@ -90,15 +79,15 @@ impl IgnoreRules {
         metadata.len() > MAX_SNAPSHOT_FILE || (metadata.len() > MAX_SNAPSHOT_IGNORED_FILE && self.ignores(file, false))
     }
 
-    /// The nearest rule that matches decides.
     fn ignores(&mut self, path: &Path, is_folder: bool) -> bool {
-        for folder in path.ancestors().skip(1).take_while(|folder| folder.starts_with(&self.top)) {
-            let read = || Gitignore::new(folder.join(".gitignore")).0;
-            let verdict = self.folders.entry(folder.to_owned()).or_insert_with(read).matched(path, is_folder);
-            if !verdict.is_none() {
-                return verdict.is_ignore();
-            }
+        let inside = path.strip_prefix(self.workspace).unwrap_or(path);
+        let (mut rules, mut at) = (self.outer.clone(), PathBuf::new());
+        for name in inside {
+            let folder = self.workspace.join(&at);
+            let enter = || rules.enter(&at, ignored::read(&folder.join(IGNORE_FILE)), folder.join(".git").exists());
+            rules = self.folders.entry(at.clone()).or_insert_with(enter).clone();
+            at.push(name);
         }
-        self.outer.matched(path, is_folder).is_ignore()
+        rules.ignore(inside, is_folder, |bytes| ignored::compile(bytes))
     }
 }

@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 
 use rustix::fs::{Access, access};
 
-use super::{Filter, Profile, Refusal, profile::Network};
+use super::{Filter, Profile, Refusal, profile::Network, veil::Sight};
 use crate::{
     config::{PROJECT_FOLDER, resolve_or_keep},
     safety::Grants,
@@ -152,7 +152,12 @@ impl Evidence<'_> {
         let profile = self.profile;
         let path = resolve_or_keep(&profile.as_real(&profile.workspace.join(name)));
         let nearest = path.ancestors().find(|above| above.exists())?;
-        if profile.hides(&path) {
+        let is_veiled = profile.veil.as_ref().is_some_and(|veil| veil.sight(profile, &path, &path) != Sight::Whole);
+        // The broker has noted that one, and no grant lifts a veil.
+        if is_veiled && self.refusals.unwrap_or_default().iter().any(|refusal| refusal.as_note().is_some()) {
+            return None;
+        }
+        if profile.hides(&path) || (is_veiled && self.refusals.is_none()) {
             let what = format!("reading {}, which is hidden from commands", path.display());
             let denial = Denial { what, grant: None, is_hidden: true, advice: "Do without it." };
             return access(nearest, Access::READ_OK).is_ok().then_some(denial);

@@ -13,6 +13,7 @@ mod linux;
 mod profile;
 #[cfg(not(target_os = "linux"))]
 mod seatbelt;
+mod veil;
 
 use std::{
     io,
@@ -22,17 +23,17 @@ use std::{
 pub use denial::Denial;
 pub(super) use denial::Evidence;
 pub use doctor::{Probe, doctor};
-pub(super) use git::repository_outside;
 pub use guard::SetAside;
 #[cfg(target_os = "linux")]
 use linux as system;
 #[cfg(target_os = "linux")]
 pub(super) use linux::vfork;
-pub(super) use profile::{Filter, Profile, Sandbox, hidden_paths};
+pub(super) use profile::{Filter, Kind, Profile, Sandbox, hidden_paths};
 #[cfg(not(target_os = "linux"))]
 use seatbelt as system;
 use serde::{Deserialize, Serialize};
 pub(super) use system::Entry;
+pub use veil::Veil;
 
 use self::guard::Guard;
 use crate::config::{Home, resolve_or_keep};
@@ -91,6 +92,25 @@ pub enum Refusal {
     UnixSocket(#[serde(with = "any_path")] PathBuf),
     /// A change of this file's mode, owner or times.
     Metadata(#[serde(with = "any_path")] PathBuf),
+    /// The real content of this secret file.
+    Secret(#[serde(with = "any_path")] PathBuf),
+    /// This file, which a rule denies.
+    Denied(#[serde(with = "any_path")] PathBuf),
+}
+
+impl Refusal {
+    /// What the model is told of a veiled file, however the command ended.
+    pub fn as_note(&self) -> Option<String> {
+        match self {
+            Self::Secret(path) => {
+                Some(format!("It saw {} only with its secrets masked. Naming that file asks the user.", path.display()))
+            }
+            Self::Denied(path) => {
+                Some(format!("A deny rule in the settings kept it from {}. Do without that file.", path.display()))
+            }
+            _ => None,
+        }
+    }
 }
 
 /// A command chooses the paths in its report, and serde refuses a `PathBuf` that is not UTF-8.

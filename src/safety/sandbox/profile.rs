@@ -8,7 +8,7 @@ use std::{
 
 use serde::{Deserialize, Serialize};
 
-use super::{caches, git, guard::Guarded, system};
+use super::{Veil, caches, git, guard::Guarded, system};
 use crate::{
     config::{Home, resolve_or_keep},
     safety::{Grants, ToolExecutionContext, secrets},
@@ -31,6 +31,14 @@ pub enum Filter {
     ReadOnly,
     Workspace,
     Networked,
+}
+
+/// What a keeper takes on for good with its first command.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct Kind {
+    pub filter: Filter,
+    pub is_veiled: bool,
+    pub masks_secrets: bool,
 }
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -60,6 +68,7 @@ pub struct Profile {
     /// Whether paths inside a writable folder are made read-only or hidden.
     pub carves: bool,
     pub guarded: Option<Guarded>,
+    pub veil: Option<Veil>,
     #[serde(skip)]
     pub variables: Vec<(OsString, OsString)>,
 }
@@ -115,6 +124,22 @@ impl Profile {
         }
         profile.temp = Some(temp);
         Ok(Some(profile))
+    }
+
+    /// None if nothing is confined.
+    pub fn kind(&self) -> Option<Kind> {
+        Some(Kind { filter: self.filter?, is_veiled: self.veil.is_some(), masks_secrets: self.masks_secrets() })
+    }
+
+    /// A read-only command or an experiment runs unasked, has no network to use a secret on, and could print one encoded.
+    fn masks_secrets(&self) -> bool {
+        matches!(self.network, Network::Closed | Network::OwnServers)
+    }
+
+    /// A command that has nothing to be kept from is spared the cost.
+    pub fn draw(&mut self, veil: Veil) {
+        let masks = self.masks_secrets();
+        self.veil = (self.filter.is_some() && (masks || !veil.denied.is_empty())).then_some(Veil { masks, ..veil });
     }
 
     fn allow_building(&mut self, network: Network) {

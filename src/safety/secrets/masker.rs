@@ -1,8 +1,9 @@
 //! Replaces the values of secret variables in text that is on its way to the model.
 
 use std::{
-    collections::{HashMap, HashSet, VecDeque},
-    fs,
+    borrow::Cow,
+    collections::{BTreeMap, HashSet},
+    fs::{self, DirEntry},
     path::{Path, PathBuf},
     time::{Duration, Instant, SystemTime},
 };
@@ -10,16 +11,14 @@ use std::{
 use parking_lot::Mutex;
 
 use super::{
+    MAX_FILE_BYTES,
+    encodings::Encodings,
     is_env_file,
+    nearby::{SEARCH_INTERVAL, find_in, find_nearby},
     values::{MARKER_START, Secret, assignments, looks_secret, marker, secrets_of},
 };
-use crate::plan::is_cache;
 
-/// The search for `.env*` files below the root looks at this many folders, nearest first, and this often.
-const MAX_FOLDERS: usize = 300;
-const SEARCH_INTERVAL: Duration = Duration::from_secs(10);
 const CLOCK_TICK: Duration = Duration::from_secs(2);
-const MAX_FILE_BYTES: u64 = 1 << 20;
 
 /// Nothing is read until there is text to mask. Values are never forgotten, since a copy of one may turn up later.
 pub struct Masker {
@@ -32,7 +31,11 @@ pub struct Masker {
 struct State {
     /// Longest first, so that a value which holds another is hidden whole.
     secrets: Vec<Secret>,
-    files: HashMap<PathBuf, EnvFile>,
+    /// Made from `secrets` when it is first needed.
+    encodings: Option<Encodings>,
+    /// Of all variables in the files. The masked form of a file may hide any of them.
+    names: HashSet<String>,
+    files: BTreeMap<PathBuf, EnvFile>,
     searched: Option<Instant>,
     /// The root's time when it was last listed. It is listed again as soon as that changes.
     root_modified: Option<SystemTime>,
@@ -58,23 +61,36 @@ impl Masker {
         Self { workspace: workspace.to_owned(), key_variables, state: Mutex::default() }
     }
 
-    pub fn mask(&self, text: &str) -> String {
-        let mut state = self.state.lock();
-        if !text.is_empty() {
-            for path in env_files_named(text, &self.workspace) {
-                state.files.entry(path).or_default();
-            }
-            self.refresh(&mut state);
+    pub fn mask<'a>(&self, text: &'a str) -> Cow<'a, str> {
+        if text.is_empty() {
+            return text.into();
         }
+        let state = &mut *self.state.lock();
+        for path in env_files_named(text, &self.workspace) {
+            state.files.entry(path).or_default();
+        }
+        self.refresh(state);
         let shown: Vec<&String> =
             state.revealed.iter().flat_map(|it| state.files.get(it)).flat_map(|it| &it.values).collect();
-        let mut text = text.to_owned();
-        for Secret { name, after, value } in state.secrets.iter().filter(|secret| !shown.contains(&&secret.value)) {
+        let is_hidden = |secret: &Secret| !shown.contains(&&secret.value);
+        let mut text = Cow::Borrowed(text);
+        for Secret { name, after, value } in state.secrets.iter().filter(|secret| is_hidden(secret)) {
             if memchr::memmem::find(text.as_bytes(), value.as_bytes()).is_some() {
-                text = text.replace(&format!("{after}{value}"), &format!("{after}{}", marker(name)));
+                text = text.replace(&format!("{after}{value}"), &format!("{after}{}", marker(name))).into();
             }
         }
-        text
+        if state.secrets.is_empty() {
+            return text;
+        }
+        let encodings = state.encodings.get_or_insert_with(|| Encodings::new(&state.secrets));
+        encodings.mask(&text, &state.secrets, is_hidden).map_or(text, Cow::Owned)
+    }
+
+    /// The secret files that are known, with links resolved.
+    pub fn files(&self) -> Vec<PathBuf> {
+        let mut state = self.state.lock();
+        self.refresh(&mut state);
+        state.files.keys().filter(|path| path.is_file()).cloned().collect()
     }
 
     pub fn reveal(&self, files: Vec<PathBuf>) -> Revealed<'_> {
@@ -92,7 +108,8 @@ impl Masker {
         // A resumed session has masks in its history before anything has been masked anew.
         let mut state = self.state.lock();
         self.refresh(&mut state);
-        state.secrets.iter().map(|secret| marker(&secret.name)).find(|marker| text.contains(marker))
+        let names = state.secrets.iter().map(|secret| &secret.name).chain(&state.names);
+        names.map(|name| marker(name)).find(|marker| text.contains(marker))
     }
 
     fn refresh(&self, state: &mut State) {
@@ -110,7 +127,11 @@ impl Masker {
         let modified = fs::metadata(&self.workspace).and_then(|metadata| metadata.modified()).ok();
         let settled = modified.filter(|time| time.elapsed().is_ok_and(|age| age > CLOCK_TICK));
         let is_same = std::mem::replace(&mut state.root_modified, settled).is_some_and(|last| Some(last) == modified);
-        for path in env_files(&self.workspace, if is_due { MAX_FOLDERS } else { usize::from(!is_same) }) {
+        let files = match is_due {
+            true => find_nearby(&self.workspace, is_env_entry),
+            false => find_in(&self.workspace, usize::from(!is_same), is_env_entry),
+        };
+        for path in files {
             state.files.entry(path).or_default();
         }
         for (path, file) in &mut state.files {
@@ -119,7 +140,10 @@ impl Masker {
             if version.is_some() && std::mem::replace(&mut file.version, version) != version {
                 let text = String::from_utf8_lossy(&fs::read(path).unwrap_or_default()).into_owned();
                 let start = found.len();
-                found.extend(assignments(&text).into_iter().flat_map(|(name, value)| self.secrets_of(name, value)));
+                for (name, value) in assignments(&text) {
+                    found.extend(self.secrets_of(name, value));
+                    state.names.insert(name.to_owned());
+                }
                 file.values = found[start..].iter().map(|secret| secret.value.clone()).collect();
             }
         }
@@ -127,6 +151,7 @@ impl Masker {
             state.secrets.append(&mut found);
             state.secrets.sort_by(|a, b| (b.value.len(), &a.value, &a.after).cmp(&(a.value.len(), &b.value, &b.after)));
             state.secrets.dedup();
+            state.encodings = None;
         }
     }
 
@@ -147,7 +172,7 @@ impl Drop for Revealed<'_> {
 }
 
 /// The `.env*` files whose paths are in the text, links resolved. A search prints each match after its file's path, so
-/// this finds the files that lie too deep for `env_files`, or outside the workspace.
+/// this finds the files that lie too deep for `find_nearby`, or outside the workspace.
 fn env_files_named(text: &str, root: &Path) -> Vec<PathBuf> {
     if memchr::memmem::find(text.as_bytes(), b"/.env").is_none() {
         return Vec::new();
@@ -158,19 +183,7 @@ fn env_files_named(text: &str, root: &Path) -> Vec<PathBuf> {
     names.into_iter().filter_map(|name| fs::canonicalize(root.join(name)).ok()).collect()
 }
 
-/// The `.env*` files, links resolved, in the `limit` folders nearest to the root.
-fn env_files(root: &Path, limit: usize) -> Vec<PathBuf> {
-    let (mut files, mut pending) = (Vec::new(), VecDeque::from([root.to_owned()]));
-    for _ in 0..limit {
-        let Some(folder) = pending.pop_front() else { break };
-        for entry in fs::read_dir(folder).into_iter().flatten().flatten() {
-            let name = entry.file_name();
-            if !entry.file_type().is_ok_and(|kind| kind.is_dir()) {
-                files.extend(is_env_file(name.as_ref()).then(|| fs::canonicalize(entry.path()).ok()).flatten());
-            } else if limit > 1 && name != ".git" && !is_cache(&name.to_string_lossy()) {
-                pending.push_back(entry.path());
-            }
-        }
-    }
-    files
+/// A folder of that name is a Python environment.
+fn is_env_entry(entry: &DirEntry) -> bool {
+    is_env_file(entry.file_name().as_ref()) && !entry.file_type().is_ok_and(|kind| kind.is_dir())
 }

@@ -59,7 +59,7 @@ const EVERYDAY: &[&str] = &[
 ];
 pub const MARKER_START: &str = "[masked ";
 /// A shorter value would match by chance.
-const MIN_LENGTH: usize = 8;
+pub const MIN_LENGTH: usize = 8;
 
 /// Text to hide, wherever it follows `after`.
 #[derive(Debug, Clone, PartialEq, Eq)]

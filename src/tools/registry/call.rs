@@ -1,7 +1,6 @@
 //! Takes one call through the gate, the hooks and the snapshots, runs it, and makes its result.
 
-use std::path::PathBuf;
-use std::sync::Arc;
+use std::{borrow::Cow, sync::Arc};
 
 use serde_json::{Value, json};
 
@@ -168,7 +167,7 @@ impl Run<'_> {
             {
                 return Err(refused("hook", format!("A hook of the user's denied this call: {reason}")));
             }
-            let intent = intent(request, &permit.confinement, || self.gate.policy.files_written(request, &context));
+            let intent = intent(request, &permit);
             let is_watched = intent.is_some();
             if let Some(intent) = intent {
                 host.before_change(intent).await?;
@@ -237,19 +236,21 @@ impl Run<'_> {
     fn masked(&self, mut output: Output) -> Output {
         let patch = output.diff.as_mut().map(|diff| &mut diff.patch);
         for text in [&mut output.content, &mut output.summary].into_iter().chain(patch) {
-            *text = self.gate.mask(text);
+            if let Cow::Owned(masked) = self.gate.masker.mask(text) {
+                *text = masked;
+            }
         }
         output
     }
 }
 
 /// What the call can change, if anything.
-fn intent(request: &Request, confinement: &Confinement, written: impl FnOnce() -> Vec<PathBuf>) -> Option<Intent> {
-    let can_write = !request.is_read_only() && !matches!(confinement, Confinement::ReadOnly(_));
+fn intent(request: &Request, permit: &Permit) -> Option<Intent> {
+    let can_write = !request.is_read_only() && !matches!(permit.confinement, Confinement::ReadOnly(_));
     match &request.access {
         Access::Edit(path) => Some(Intent::Path(path.clone())),
         Access::Shell { .. } | Access::Code { .. } | Access::Mcp { .. } if can_write => {
-            Some(Intent::Anything(written()))
+            Some(Intent::Anything(permit.written.clone()))
         }
         _ => None,
     }

@@ -11,6 +11,7 @@ use crate::{
     safety::{
         Access, Confinement, Grants, ToolExecutionContext,
         policy::{Allowance, Approval, Decision, Permit, Policy, Request},
+        sandbox::Veil,
         secrets::Masker,
     },
     tools::{Host, ToolError, hooks::Hooks},
@@ -76,7 +77,13 @@ impl Gate {
 
     /// Hides the values of secret variables.
     pub fn mask(&self, text: &str) -> String {
-        self.masker.mask(text)
+        self.masker.mask(text).into_owned()
+    }
+
+    /// The secret and denied files that are kept from a command in this confinement.
+    pub fn veil(&self, confinement: &Confinement) -> Option<Veil> {
+        let (Confinement::ReadOnly(grants) | Confinement::Workspace(grants)) = confinement else { return None };
+        self.policy.veil(grants, || self.masker.files())
     }
 
     /// Decides on something that a running tool wants next, such as a redirect's address.

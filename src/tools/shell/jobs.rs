@@ -118,7 +118,7 @@ impl Shell {
                 "{MAX_RUNNING} jobs are running already. Stop one with `job` first."
             )));
         }
-        let mut child = self.start(script.launch(&call.context).confined(call.confinement.clone(), &call.context))?;
+        let mut child = self.start(self.confine(&script, &call.confinement, call))?;
         let job = Arc::new(Job {
             title: title(&script.source),
             folder: call.context.working_directory.clone(),

@@ -127,15 +127,14 @@ impl Shell {
     }
 
     async fn once(&self, script: &Script, confinement: &Confinement, call: &Call) -> Result<Ran, ToolError> {
-        let mut launch = script.launch(&call.context).confined(confinement.clone(), &call.context);
-        let builds = matches!(confinement, Confinement::Workspace(_));
-        if builds && script.only_git_acts() && !self.has_writing_jobs(&call.context.working_directory) {
+        let mut launch = self.confine(script, confinement, call);
+        let is_for_git = matches!(confinement, Confinement::Workspace(grants) if grants.is_for_git);
+        if is_for_git && !self.has_writing_jobs(&call.context.working_directory) {
             launch = launch.for_git();
         }
         let mut ran = self.watch(self.start(launch)?, script, call).await?;
-        if matches!(confinement, Confinement::ReadOnly(_)) && script.source.contains('$') {
-            let note = |name| format!("In a read-only command, ${name} holds a mask and not its value.");
-            ran.notes.extend(script.secret_variables().map(note));
+        if matches!(confinement, Confinement::ReadOnly(_)) {
+            ran.notes.extend(script.notes_on_masks());
         }
         let mut set_aside = std::mem::take(&mut ran.set_aside);
         set_aside.extend(self.jobs.take_set_aside());
@@ -158,12 +157,18 @@ impl Shell {
             original: Some(call.context.working_directory.clone()),
             ..call.context.clone()
         };
-        let mut ran = self.watch(self.start(script.launch(&context).experiment(&context))?, script, call).await?;
+        let launch = script.launch(&context).experiment(&context).veiled(self.gate.veil(&call.confinement));
+        let mut ran = self.watch(self.start(launch)?, script, call).await?;
+        ran.notes.extend(script.notes_on_masks());
         if call.host.cancellation().is_cancelled() {
             return Err(ToolError::Interrupted);
         }
         ran.notes.push("It ran in a scratch copy with no network; its changes are gone.".into());
         Ok(ran)
+    }
+
+    fn confine(&self, script: &Script, confinement: &Confinement, call: &Call) -> Launch {
+        script.launch(&call.context).confined(confinement.clone(), &call.context).veiled(self.gate.veil(confinement))
     }
 
     fn start(&self, launch: Launch) -> Result<Child, ToolError> {

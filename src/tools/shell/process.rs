@@ -15,9 +15,8 @@ use crate::{
     protocol::text::count,
     safety::{
         ToolExecutionContext,
-        classifier::classify,
         launcher::{Child, Launch},
-        sandbox::{Denial, SetAside},
+        sandbox::{Denial, Refusal, SetAside},
         secrets,
     },
     tools::{Call, Output, ToolError},
@@ -52,16 +51,13 @@ impl Script {
         Self { source, runner: Some(runner) }
     }
 
-    pub fn only_git_acts(&self) -> bool {
-        self.runner.is_none() && self.source.contains("git") && classify(&self.source).only_git_acts()
-    }
-
-    /// The names of those that it uses.
-    pub fn secret_variables(&self) -> impl Iterator<Item = String> {
-        std::env::vars_os().filter_map(|(name, value)| {
+    /// For a command that has no use for secrets: which of the variables that it uses hold only a mask.
+    pub fn notes_on_masks(&self) -> impl Iterator<Item = String> {
+        self.source.contains('$').then(std::env::vars_os).into_iter().flatten().filter_map(|(name, value)| {
             let name = name.into_string().ok()?;
             let is_used = self.source.contains(&format!("${name}")) || self.source.contains(&format!("${{{name}"));
-            (is_used && secrets::stand_in(&name, &value.to_string_lossy()).is_some()).then_some(name)
+            (is_used && secrets::stand_in(&name, &value.to_string_lossy()).is_some())
+                .then(|| format!("In this sandbox, ${name} holds a mask and not its value."))
         })
     }
 
@@ -89,13 +85,14 @@ pub struct Ran {
 impl Ran {
     pub fn new(child: &Child, status: ExitStatus, script: &Script, output: String) -> Self {
         let strays = "Processes that it left running were ended. Use `background: true` to keep one.";
+        let veiled = child.report().refusals.iter().flatten().filter_map(Refusal::as_note);
         Self {
             status,
             timed_out: false,
             denial: child.denial(&script.source, &output),
             output,
             set_aside: child.report().set_aside.clone(),
-            notes: child.left_strays().then(|| strays.to_owned()).into_iter().collect(),
+            notes: veiled.chain(child.left_strays().then(|| strays.to_owned())).collect(),
         }
     }
 

@@ -11,10 +11,8 @@ use bstr::ByteSlice;
 
 use crate::{
     config::resolve,
-    workspace::{
-        disk::{entries, if_present},
-        git::{GitFolders, git_folder_named_in},
-    },
+    repo::{GitFolders, git_folder_named_in},
+    workspace::disk::{entries, if_present},
 };
 
 /// What a linked work tree shares with its repository, besides the objects.

@@ -11,10 +11,8 @@ use rustix::fs::FileType;
 
 use crate::{
     config::{Home, resolve},
-    workspace::{
-        disk::{entries, open_regular},
-        git::repository_of,
-    },
+    repo::repository_of,
+    workspace::disk::{entries, open_regular},
 };
 
 /// How much of a file is searched for paths.

@@ -22,10 +22,10 @@ use rustix::fs::FileType;
 use super::{CopyError, git, hazards, remove};
 use crate::{
     config::resolve,
+    repo::stamp::{Stamp, now, stamps_in},
     workspace::{
         disk::{entries, is_missing, open_regular, resolve_folders},
         layout::{MAX_DEPTH, is_cache_folder, is_version_control},
-        stamp::{Stamp, now, stamps_in},
     },
 };
 

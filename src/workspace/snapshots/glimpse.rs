@@ -13,10 +13,8 @@ use super::{
 };
 use crate::{
     plan,
-    workspace::{
-        layout::{has_cache_marker, is_cache_folder, is_version_control},
-        stamp::{Stamp, stamps_in},
-    },
+    repo::stamp::{Stamp, stamps_in},
+    workspace::layout::{has_cache_marker, is_cache_folder, is_version_control},
 };
 
 /// How many names are looked at, in all folders together. Every command pays for this twice.

@@ -36,7 +36,7 @@ use self::{
     change::Digest,
     glimpse::Glimpse,
     pending::{Before, Record},
-    rules::{Matchers, Outer, Rules},
+    rules::{Matchers, Outer},
     scan::Scan,
     store::Store,
     tree::Tree,
@@ -44,11 +44,12 @@ use self::{
 use super::{
     WorkCopy, copies,
     disk::{resolve_folders, sweep_temporaries},
-    git::Index,
     layout::{MAX_DEPTH, own_folders},
-    stamp,
 };
-use crate::config::{Home, MAX_SNAPSHOT_FILE, MAX_SNAPSHOT_IGNORED_FILE};
+use crate::{
+    config::{Home, MAX_SNAPSHOT_FILE, MAX_SNAPSHOT_IGNORED_FILE},
+    repo::{Index, stamp},
+};
 
 /// How long a workspace that was too large is taken to still be so.
 const REFUSAL_LASTS: Duration = Duration::from_secs(60);
@@ -319,7 +320,7 @@ impl Snapshots {
             expected: old.map_or(0, |old| old.count),
             seen: 0.into(),
         };
-        let mut root = scan.run(old, Rules::new(&outer))?;
+        let mut root = scan.run(old, outer.rules())?;
         fill::fill(store, &self.limits, &self.root, &mut root, old.map(|old| &**old))?;
         Ok(Tree { outer, root })
     }

@@ -14,9 +14,9 @@ use super::{
     store::{Store, open_private},
     tree::Tree,
 };
-use crate::workspace::{
-    disk::{Lock, entries},
-    stamp::now,
+use crate::{
+    repo::stamp::now,
+    workspace::disk::{Lock, entries},
 };
 
 /// How things stood when a step began. Dropping it forgets the step.

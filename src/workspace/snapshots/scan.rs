@@ -16,14 +16,17 @@ use super::{
     Limits, SnapshotError,
     change::{Content, Digest, Entry},
     extras::Extras,
-    rules::{IGNORE_FILE, Matchers, Rules, keep_rules},
+    rules::{Matchers, Rules, keep_rules},
     store::Store,
     tree::{Folder, Node, Standing, WIDE, map_all},
 };
-use crate::workspace::{
-    git::Index,
-    layout::{CACHE_MARKERS, MAX_DEPTH, is_cache_folder, is_version_control},
-    stamp::{Stamp, names_in, open_folder},
+use crate::{
+    repo::{
+        Index,
+        ignored::IGNORE_FILE,
+        stamp::{Stamp, names_in, open_folder},
+    },
+    workspace::layout::{CACHE_MARKERS, MAX_DEPTH, is_cache_folder, is_version_control},
 };
 
 /// A folder with this many files is worth sharing out.
@@ -289,7 +292,7 @@ impl Scan<'_> {
             Some(old) if old.standing == Standing::Plain => false,
             // A folder may have been passed over for another reason, such as a marker in it.
             Some(old) if old.is_ignored() && !is_folder => true,
-            _ => place.rules.ignore(self.store, self.matchers, path, is_folder),
+            _ => place.rules.ignore(path, is_folder, |hash| self.matchers.get(self.store, *hash)),
         }
     }
 

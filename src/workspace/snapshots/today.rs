@@ -11,9 +11,9 @@ use super::{
     scan::unread,
     store::Store,
 };
-use crate::workspace::{
-    disk::{hash_file, if_present},
-    stamp::Stamp,
+use crate::{
+    repo::stamp::Stamp,
+    workspace::disk::{hash_file, if_present},
 };
 
 impl Snapshots {

@@ -16,7 +16,7 @@ use super::{
     rules::Outer,
     store::Store,
 };
-use crate::workspace::stamp::Stamp;
+use crate::repo::stamp::Stamp;
 
 /// Below this many files, waking other threads costs more than it saves.
 pub(super) const WIDE: usize = 400;

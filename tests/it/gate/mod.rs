@@ -12,3 +12,4 @@ mod rules;
 mod secrets;
 mod story;
 mod table;
+mod veil;

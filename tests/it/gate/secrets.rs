@@ -103,7 +103,7 @@ fn values_are_masked_however_the_file_is_saved() {
          MAX_TOKENS=12345678\r\nAUTH_MODE=single-sign-on\r\n",
     );
     project.write("copy.txt", "made-up-one made-up-five uses postgres 12345678 single-sign-on");
-    let results = unattended(&mut project, PLAN, [bash("grep -rh '' services"), read("copy.txt")]);
+    let results = unattended(&mut project, YOLO, [bash("grep -rh '' services"), read("copy.txt")]);
     assert_hides(&results[0], &["made-up", "made$up", "hunter2", "bWFkZS11cC1zaXg", "=postgres\\r"]);
     assert_says(&results[0], "postgres://app:[masked DATABASE_URL]@db/app");
     assert_says(&results[1], "[masked first_secret] [masked BROKEN_KEY] uses postgres 12345678 single-sign-on");

@@ -5,7 +5,7 @@ use planwright::config::{Library, SlashCommand, nested_instructions};
 use super::{Folders, assert_says, from_windows};
 
 fn load(folders: &Folders) -> Library {
-    Library::load(&folders.home, &folders.workspace)
+    Library::load(&folders.home, &folders.workspace, &[])
 }
 
 #[test]
@@ -23,8 +23,12 @@ fn instructions_run_from_the_users_down_to_the_workspaces() {
     for absent in ["above", "shadowed", "quoted only", "nested", "\r", "\u{feff}"] {
         assert!(!text.contains(absent), "{absent:?} is in {text}");
     }
-    let nested =
-        nested_instructions(&folders.home, &folders.workspace, &folders.workspace.join("web/node_modules/x/index.js"));
+    let nested = nested_instructions(
+        &folders.home,
+        &folders.workspace,
+        &folders.workspace.join("web/node_modules/x/index.js"),
+        &|_| false,
+    );
     assert_eq!(nested, [(folders.workspace.join("web/AGENTS.md"), "nested".into())]);
 }
 
@@ -41,8 +45,9 @@ fn a_projects_links_and_includes_cannot_pull_in_a_secret() {
 
     let library = load(&folders);
     assert!(!format!("{library:?}").contains("SECRET"));
-    assert_eq!(library.problems.iter().filter(|problem| problem.contains("inside the project")).count(), 5);
-    assert_eq!(nested_instructions(&folders.home, &folders.workspace, "src/main.rs".as_ref()), []);
+    assert_eq!(library.problems.iter().filter(|problem| problem.contains("inside the project")).count(), 3);
+    assert_eq!(library.problems.iter().filter(|problem| problem.contains("may hold secrets")).count(), 2);
+    assert_eq!(nested_instructions(&folders.home, &folders.workspace, "src/main.rs".as_ref(), &|_| false), []);
 }
 
 #[test]

@@ -6,12 +6,13 @@ use planwright::workspace::list_files;
 use regex::Regex;
 
 /// From the top down. A module may import only those of later rows.
-const LAYERS: [&[&str]; 8] = [
+const LAYERS: [&[&str]; 9] = [
     &["cli"],
     &["tui", "acp"],
     &["engine"],
     &["llm", "tools", "store"],
     &["safety", "workspace"],
+    &["repo"],
     &["config"],
     &["protocol"],
     &["plan"],

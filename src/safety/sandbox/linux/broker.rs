@@ -1,7 +1,7 @@
 //! The broker: a thread of the keeper, outside the filter, that judges the calls that depend on more than numbers.
 //!
 //! A command can change its memory after the broker has read it. So whatever is judged by a path or an address is
-//! carried out by the broker, on its own copy.
+//! carried out by the broker, on its own copy. Only `opens` differs, and says why.
 
 use std::{
     io,
@@ -15,18 +15,20 @@ use rustix::{io::Errno, process::getpid};
 
 use super::{
     caller::{Answer, Caller},
-    metadata, network, seccomp,
+    metadata, network, opens, seccomp,
 };
 use crate::safety::{
     launcher::tree::Lineage,
-    sandbox::{Filter, Profile, Refusal},
+    sandbox::{Kind, Profile, Refusal},
 };
 
 const MAX_REFUSALS: usize = 16;
+/// A search may pass many veiled files, which must leave room for the refusal that ends a command.
+const MAX_VEILED: usize = 4;
 
 pub struct Broker {
     command: Arc<Mutex<Arc<Command>>>,
-    is_serving: bool,
+    pub is_serving: bool,
 }
 
 /// The command that is running.
@@ -47,11 +49,19 @@ impl Command {
         }
         errno
     }
+
+    /// Notes that a file was veiled.
+    pub fn note(&self, refusal: Refusal) {
+        let mut refusals = self.refusals.lock();
+        if refusals.iter().filter_map(Refusal::as_note).count() < MAX_VEILED && !refusals.contains(&refusal) {
+            refusals.push(refusal);
+        }
+    }
 }
 
 impl Broker {
     /// Puts the calling thread under the filter, for good.
-    pub fn start(filter: Filter) -> io::Result<Self> {
+    pub fn start(kind: Kind) -> io::Result<Self> {
         let command = Arc::<Mutex<Arc<Command>>>::default();
         let (sender, receiver) = mpsc::channel();
         let current = command.clone();
@@ -59,18 +69,26 @@ impl Broker {
         thread::Builder::new()
             .spawn(move || receiver.recv().map(|listener| Self::serve(&current, &Arc::new(listener))))?;
         // A process can have only one broker, so inside another such sandbox there is none.
-        let listener = can_read_children().then(|| seccomp::install_brokered(filter).ok()).flatten();
+        let listener = can_read_children().then(|| seccomp::install_brokered(kind).ok()).flatten();
+        listener.iter().for_each(Caller::hurry);
         let is_serving = listener.is_some();
         match listener {
             Some(listener) => sender.send(listener).map_err(io::Error::other)?,
-            None => seccomp::install_alone(filter)
+            None => seccomp::install_alone(kind)
                 .map_err(|errno| io::Error::other(format!("the kernel refused the seccomp filter: {errno}")))?,
         }
         Ok(Self { command, is_serving })
     }
 
     pub fn begin(&self, profile: &Profile) {
-        *self.command.lock() = Arc::new(Command { profile: profile.clone(), ..Command::default() });
+        let (mut current, mut profile) = (self.command.lock(), profile.clone());
+        // The last command's rules are compiled already.
+        if let (Some(veil), Some(last)) = (&mut profile.veil, &current.profile.veil)
+            && veil.denied == last.denied
+        {
+            veil.denied = last.denied.clone();
+        }
+        *current = Arc::new(Command { profile, ..Command::default() });
     }
 
     pub fn end(&self) -> Option<Vec<Refusal>> {
@@ -103,6 +121,9 @@ fn judge(caller: &Caller, command: &Command) -> Result<Answer, Errno> {
     let own = |allowed: bool| if allowed { Ok(Answer::Proceed) } else { Err(Errno::PERM) };
     match caller.call {
         _ if caller.thread == getpid().as_raw_pid() => Ok(Answer::Proceed),
+        number if let Some(call) = opens::CALLS.iter().find(|call| call.number == number) => {
+            opens::judge(call, caller, command)
+        }
         libc::SYS_socket => network::socket(caller, command),
         libc::SYS_listen => network::listen(caller, command),
         libc::SYS_fcntl => own(is_inside(third)),

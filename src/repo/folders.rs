@@ -1,7 +1,4 @@
-//! Where a git repository keeps its files. Git itself is never run: it may be missing, and a repository's settings can
-//! make it start other programs.
-
-mod index;
+//! Where a git repository keeps its files.
 
 use std::{
     collections::BTreeMap,
@@ -12,14 +9,13 @@ use std::{
 };
 
 use ignore::gitignore::Gitignore;
-pub(super) use index::Index;
 use parking_lot::Mutex;
 
-use super::disk::hash_file;
+use super::ignored;
 use crate::config::resolve;
 
 /// The two are one folder, except in a linked work tree.
-pub(super) struct GitFolders {
+pub struct GitFolders {
     /// Holds `HEAD` and the index.
     pub own: PathBuf,
     /// Holds the objects, branches and settings.
@@ -39,7 +35,7 @@ impl GitFolders {
 }
 
 /// The path that a `.git` file holds, as it is written.
-pub(super) fn git_folder_named_in(dot_git: &Path) -> Option<PathBuf> {
+pub fn git_folder_named_in(dot_git: &Path) -> Option<PathBuf> {
     path_in(dot_git, "gitdir:")
 }
 
@@ -49,13 +45,13 @@ fn path_in(file: &Path, label: &str) -> Option<PathBuf> {
 }
 
 /// Only of an ordinary file, since reading a pipe may never end.
-fn bytes_of(file: &Path) -> Option<Vec<u8>> {
+pub(super) fn bytes_of(file: &Path) -> Option<Vec<u8>> {
     file.is_file().then(|| fs::read(file).ok())?
 }
 
 /// The root of the git repository that a folder belongs to. One that ignores the folder does not count: under a
 /// repository of dot files that ignores `*`, a project is simply outside git.
-pub(super) fn repository_of(folder: &Path) -> Option<&Path> {
+pub fn repository_of(folder: &Path) -> Option<&Path> {
     let top = folder.ancestors().find(|above| above.join(".git").exists())?;
     let between = folder.ancestors().skip(1).take_while(|above| above.starts_with(top));
     let ignored = between.map(|above| above.join(".gitignore")).any(|rules| ignores(rules, folder));
@@ -66,7 +62,7 @@ pub(super) fn repository_of(folder: &Path) -> Option<&Path> {
 fn ignores(rules: PathBuf, folder: &Path) -> bool {
     type Question = ([u8; 32], PathBuf, PathBuf);
     static ANSWERS: Mutex<BTreeMap<Question, bool>> = Mutex::new(BTreeMap::new());
-    let Ok(Some(hash)) = hash_file(&rules) else { return false };
+    let Some(hash) = ignored::read(&rules).map(|bytes| blake3::hash(&bytes)) else { return false };
     let judge = || Gitignore::new(&rules).0.matched_path_or_any_parents(folder, true).is_ignore();
     *ANSWERS.lock().entry((hash.into(), rules.clone(), folder.into())).or_insert_with(judge)
 }

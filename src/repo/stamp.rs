@@ -18,7 +18,7 @@ const SECOND: i64 = 1_000_000_000;
 
 /// Times are in nanoseconds. No program can set `changed`, so it shows even a write that restores `modified`.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
-pub(super) struct Stamp {
+pub struct Stamp {
     pub size: u64,
     pub modified: i64,
     changed: i64,
@@ -69,24 +69,24 @@ impl Stamp {
     }
 }
 
-pub(super) fn now() -> i64 {
+pub fn now() -> i64 {
     SystemTime::now().duration_since(UNIX_EPOCH).map_or(0, |since| since.as_nanos() as i64)
 }
 
 /// Opens a folder, and not a link to one.
-pub(super) fn open_folder(folder: &Path) -> io::Result<OwnedFd> {
+pub fn open_folder(folder: &Path) -> io::Result<OwnedFd> {
     let flags = OFlags::RDONLY | OFlags::DIRECTORY | OFlags::NOFOLLOW | OFlags::CLOEXEC;
     Ok(rustix::fs::open(folder, flags, Mode::empty())?)
 }
 
 /// The names in a folder that has just been opened, in no order.
-pub(super) fn names_in(folder: &OwnedFd) -> io::Result<impl Iterator<Item = io::Result<OsString>> + use<>> {
+pub fn names_in(folder: &OwnedFd) -> io::Result<impl Iterator<Item = io::Result<OsString>> + use<>> {
     let names = Dir::new(folder.try_clone()?)?.map(|entry| Ok(OsStr::from_bytes(entry?.file_name().to_bytes()).into()));
     Ok(names.filter(|name: &io::Result<OsString>| !name.as_ref().is_ok_and(|name| name == "." || name == "..")))
 }
 
 /// Each name in a folder with its stamp, in no order.
-pub(super) fn stamps_in(folder: &Path) -> io::Result<impl Iterator<Item = io::Result<(OsString, Stamp)>> + use<>> {
+pub fn stamps_in(folder: &Path) -> io::Result<impl Iterator<Item = io::Result<(OsString, Stamp)>> + use<>> {
     let handle = open_folder(folder)?;
     let names = names_in(&handle)?;
     let stamped = move |name: OsString| Ok(Stamp::at(&handle, &name)?.map(|stamp| (name, stamp)));
@@ -96,7 +96,7 @@ pub(super) fn stamps_in(folder: &Path) -> io::Result<impl Iterator<Item = io::Re
 /// The folder's device, if its file system is known to move a folder's times whenever a name in it comes or goes.
 /// Network, FUSE and FAT file systems may not.
 #[allow(clippy::unnecessary_cast, reason = "the types differ between systems")]
-pub(super) fn reliable_device(folder: &Path) -> Option<u64> {
+pub fn reliable_device(folder: &Path) -> Option<u64> {
     let system = rustix::fs::statfs(folder).ok()?;
     #[cfg(target_os = "linux")]
     let is_reliable = {

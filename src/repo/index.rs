@@ -12,8 +12,12 @@ use bstr::ByteSlice;
 use gix_index::{decode::Options, hash::Kind};
 use parking_lot::Mutex;
 
-use super::{GitFolders, bytes_of, repository_of};
-use crate::workspace::stamp::{Stamp, now};
+use super::{
+    GitFolders,
+    folders::bytes_of,
+    repository_of,
+    stamp::{Stamp, now},
+};
 
 /// Keeps a small damaged file from standing for gigabytes of names.
 const MAX_BYTES: usize = 512 << 20;
@@ -22,7 +26,7 @@ const SKIP_CHECKSUM: bool = true;
 
 /// Outside git, or where the index cannot be read, it is empty.
 #[derive(Default)]
-pub(in crate::workspace) struct Index {
+pub struct Index {
     top: PathBuf,
     /// From `top`, and sorted.
     names: Vec<Vec<u8>>,
