@@ -9,13 +9,14 @@ use rmcp::{
     model::ProtocolVersion,
     service::{ClientInitializeError, ClientLifecycleMode, RunningService, serve_client_with_lifecycle},
     transport::{
-        StreamableHttpClientTransport, auth::AuthClient, streamable_http_client::StreamableHttpClientTransportConfig,
+        StreamableHttpClientTransport, async_rw::DEFAULT_MAX_LINE_LENGTH, auth::AuthClient,
+        streamable_http_client::StreamableHttpClientTransportConfig,
     },
 };
 use tokio::{io::AsyncReadExt, sync::watch};
-use tokio_util::task::AbortOnDropHandle;
+use tokio_util::{sync::CancellationToken, task::AbortOnDropHandle};
 
-use super::{McpError, Surroundings, oauth, server::Handler, variables::Variables};
+use super::{McpError, Surroundings, flood::FloodGate, oauth, server::Handler, variables::Variables};
 use crate::{
     config::{McpServer, McpTransport},
     safety::launcher::{Child, Launch},
@@ -97,8 +98,9 @@ impl Attempt<'_> {
                 let failed = |cause| McpError::Spawn { command: command.clone(), cause };
                 let mut child = launcher.spawn(launch).map_err(failed)?;
                 let pipes = child.stdout.take().zip(child.stdin.take());
-                let pipes = pipes.ok_or_else(|| failed(std::io::ErrorKind::BrokenPipe.into()))?;
+                let (output, input) = pipes.ok_or_else(|| failed(std::io::ErrorKind::BrokenPipe.into()))?;
                 let process = Process::watch(child);
+                let pipes = (FloodGate::new(output, process.flooded.clone()), input);
                 Ok((serve_client_with_lifecycle(handler, pipes, lifecycle).await, Some(process)))
             }
             McpTransport::Http { url, headers, oauth } => {
@@ -137,7 +139,9 @@ impl Attempt<'_> {
 struct Process {
     stderr: Arc<Mutex<Vec<u8>>>,
     status: watch::Receiver<Option<ExitStatus>>,
-    _owner: AbortOnDropHandle<()>,
+    /// Fires when it has written a line with no end, and ends it.
+    flooded: CancellationToken,
+    _owner: AbortOnDropHandle<Option<()>>,
 }
 
 impl Process {
@@ -145,7 +149,8 @@ impl Process {
         let stderr = Arc::new(Mutex::new(Vec::new()));
         let (report, status) = watch::channel(None);
         let tail = stderr.clone();
-        let owner = tokio::spawn(async move {
+        let flooded = CancellationToken::new();
+        let owner = tokio::spawn(flooded.clone().run_until_cancelled_owned(async move {
             let mut buffer = vec![0; 8192];
             while let Some(pipe) = &mut child.stderr
                 && let Ok(read @ 1..) = pipe.read(&mut buffer).await
@@ -156,13 +161,16 @@ impl Process {
                 tail.drain(..excess);
             }
             report.send_replace(child.wait().await.ok());
-        });
-        Self { stderr, status, _owner: AbortOnDropHandle::new(owner) }
+        }));
+        Self { stderr, status, flooded, _owner: AbortOnDropHandle::new(owner) }
     }
 }
 
 async fn ended(process: Option<&Process>) -> McpError {
     let Some(process) = process else { return McpError::Other("it closed the connection".into()) };
+    if process.flooded.is_cancelled() {
+        return McpError::TooLarge { most_bytes: DEFAULT_MAX_LINE_LENGTH };
+    }
     let _ = tokio::time::timeout(EXIT_WAIT, process.status.clone().wait_for(Option::is_some)).await;
     let status = process.status.borrow().map_or("it closed its output".into(), |status| format!("it ended ({status})"));
     let said = String::from_utf8_lossy(&process.stderr.lock()).trim().to_owned();

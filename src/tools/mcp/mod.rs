@@ -2,6 +2,7 @@
 
 mod catalogue;
 mod connection;
+mod flood;
 mod oauth;
 mod server;
 mod tool;
