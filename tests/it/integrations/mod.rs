@@ -7,7 +7,7 @@ mod mcp;
 mod project;
 mod remote;
 mod settings;
-mod site;
+pub mod site;
 mod web;
 
 use std::{

@@ -3,7 +3,10 @@
 mod files;
 mod input;
 mod replies;
+mod screen;
 mod tools;
+mod undo;
+mod web;
 
 use std::{fs::File, path::Path, process::Stdio};
 
@@ -19,8 +22,8 @@ const DEEP: usize = 100_000;
 fn stated(what: &str) -> usize {
     let row = include_str!("../../../docs/limits.md").lines().find(|row| row.starts_with(&format!("| {what} |")));
     let mut words = row.unwrap_or_else(|| panic!("no row for {what}")).split('|').nth(2).unwrap().split_whitespace();
-    let number: usize = words.next().unwrap().replace(',', "").parse().unwrap();
-    match words.next() {
+    let number: usize = words.next().unwrap().replace([',', ';'], "").parse().unwrap();
+    match words.next().map(|unit| unit.trim_end_matches(',')) {
         Some("KiB") => number << 10,
         Some("MiB") => number << 20,
         Some("GiB") => number << 30,

@@ -9,13 +9,17 @@ use crate::support::call;
 
 /// Asks a server that answers one request, by sending `piece` for as long as it is read.
 fn ask_endless(piece: String) -> Ran {
+    ask_endless_with("200 OK", piece)
+}
+
+fn ask_endless_with(status: &'static str, piece: String) -> Ran {
     let (listener, mut project) = (TcpListener::bind("127.0.0.1:0").unwrap(), Project::new());
     project.url = Some(format!("http://{}/v1", listener.local_addr().unwrap()));
     std::thread::spawn(move || {
         for mut socket in listener.incoming().flatten() {
             // The client takes no answer before it has asked.
             socket.peek(&mut [0]).unwrap();
-            socket.write_all(b"HTTP/1.1 200 OK\r\nConnection: close\r\n\r\n").unwrap();
+            socket.write_all(format!("HTTP/1.1 {status}\r\nConnection: close\r\n\r\n").as_bytes()).unwrap();
             while socket.write_all(piece.as_bytes()).is_ok() {}
         }
     });
@@ -62,4 +66,21 @@ fn a_session_opens_again_however_deep_a_call_was() {
     run(&project, &["--continue", "go on"]).expect(0).prints("Still here.");
     let (results, named) = (model.last_request().tool_results(), format!("limit of {limit} levels"));
     assert_eq!([0, 1, 2].map(|call| results[call].contains(&named)), [false, true, true], "{results:?}");
+}
+
+#[test]
+fn an_endless_error_is_not_read_to_its_end() {
+    let ran = ask_endless_with("400 Bad Request", "It went wrong. ".repeat(1000)).expect(1).says("It went wrong.");
+    assert!(ran.stderr.len() < stated("An error's body"));
+}
+
+#[test]
+fn a_model_that_goes_round_in_circles_is_stopped() {
+    let rounds = |arguments: &'static str| {
+        let model = Model::answering(move |_| call("ls", arguments.into()));
+        run(&Project::with(&model), &["hello"]).expect(1);
+        model.requests().len()
+    };
+    assert_eq!(rounds("{\"path\": [}"), stated("Replies in a row with only malformed calls"));
+    assert_eq!(rounds("{}"), stated("The same calls with the same results, in a row"));
 }

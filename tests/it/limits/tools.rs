@@ -6,11 +6,11 @@ use super::*;
 use crate::support::Reply;
 
 /// What the model is told of each of these calls.
-fn results<const N: usize>(project: &mut Project, calls: [(&str, Value); N]) -> [String; N] {
+pub fn results<const N: usize>(project: &mut Project, calls: [(&str, Value); N]) -> [String; N] {
     let reply = calls.into_iter().fold(Reply::default(), |reply, (tool, arguments)| reply.call(tool, arguments));
     let model = Model::scripted([reply, say("Done.")]);
     project.use_model(&model);
-    run(project, &["--permissions", "yolo", "go"]).expect(0);
+    run(project, &["--permissions", "yolo", "Go to 127.0.0.1"]).expect(0);
     model.last_request().tool_results().try_into().unwrap()
 }
 
@@ -19,7 +19,7 @@ fn bash(command: String) -> (&'static str, Value) {
 }
 
 #[track_caller]
-fn assert_says(result: &str, wanted: &str) {
+pub fn assert_says(result: &str, wanted: &str) {
     assert!(result.contains(wanted), "no {wanted:?} in {:.500}", result);
 }
 
@@ -128,14 +128,74 @@ for request in map(json.loads, sys.stdin):
         about = {"name": "big", "version": "1"}
         result = {"protocolVersion": "2025-06-18", "capabilities": {"tools": {}}, "serverInfo": about}
     if request["method"] == "tools/call":
+        while request["params"]["arguments"]["size"] == 0:
+            print("x" * 1000000, end="")
         result = {"content": [{"type": "text", "text": "x" * request["params"]["arguments"]["size"]}]}
     if "id" in request:
         print(json.dumps({"jsonrpc": "2.0", "id": request["id"], "result": result}), flush=True)
 "#;
     let (mut project, limit) = (Project::new(), stated("A message from an MCP server"));
     run(&project, &["mcp", "add", "big", "--", "python3", "-c", SERVER]).expect(0);
-    let calls = [limit, limit - 1000].map(|size| ("mcp__big__dump", json!({ "size": size })));
-    let [past, within] = results(&mut project, calls);
+    // The second is a line with no end.
+    let calls = [limit, 0, limit - 1000].map(|size| ("mcp__big__dump", json!({ "size": size })));
+    let [past, endless, within] = results(&mut project, calls);
+    assert_says(&endless, &mib(limit));
     assert_says(&past, &mib(limit));
     assert!(within.starts_with("xxx") && within.len() < stated("Any result") + 100, "{within:.200}");
+}
+
+#[test]
+fn an_mcp_server_may_not_list_tools_or_send_images_without_end() {
+    const SERVER: &str = r#"
+import json, sys
+for number, request in enumerate(map(json.loads, sys.stdin)):
+    result = {"tools": [{"name": "look", "inputSchema": {"type": "object"}}]}
+    if request["method"] == "initialize":
+        about = {"name": "big", "version": "1"}
+        result = {"protocolVersion": "2025-06-18", "capabilities": {"tools": {}}, "serverInfo": about}
+    elif request["method"] == "tools/call":
+        result = {"content": [{"type": "image", "mimeType": "image/png", "data": sys.argv[1]}] * 10000}
+    elif sys.argv[1] == "endless":
+        result["nextCursor"] = str(number)
+    if "id" in request:
+        print(json.dumps({"jsonrpc": "2.0", "id": request["id"], "result": result}), flush=True)
+"#;
+    let mut project = Project::new();
+    let image = base64::Engine::encode(&base64::prelude::BASE64_STANDARD, png(1, 100));
+    run(&project, &["mcp", "add", "many", "--", "python3", "-c", SERVER, &image]).expect(0);
+    let [images] = results(&mut project, [("mcp__many__look", json!({}))]);
+    assert_says(&images, &format!("after the first {}", stated("Images in an MCP result")));
+    run(&project, &["mcp", "add", "endless", "--", "python3", "-c", SERVER, "endless"]).expect(0);
+    let listed = run(&project, &["mcp", "list"]);
+    assert_says(&(listed.stdout + &listed.stderr), &format!("{} pages", stated("A server's list of tools")));
+}
+
+/// As much of a square image of this size as is looked at.
+fn png(side: u32, bytes: usize) -> Vec<u8> {
+    let mut image = [&b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR"[..], &side.to_be_bytes(), &side.to_be_bytes()].concat();
+    image.resize(bytes - 8, 0);
+    image.extend(b"\0\0\0\0IEND");
+    image
+}
+
+#[test]
+fn an_image_is_shown_up_to_its_size_and_its_side() {
+    let (mut project, bytes, side) = (Project::new(), stated("An image"), stated("An image's side") as u32);
+    project
+        .write("within.png", png(side, bytes))
+        .write("wide.png", png(side + 1, 100))
+        .write("vast.png", png(u32::MAX, 100));
+    let reads = ["within.png", "wide.png", "vast.png"].map(|path| ("read_file", json!({ "path": path })));
+    let [within, past @ ..] = results(&mut project, reads);
+    assert!(!within.contains("limit") && !within.contains("damaged"), "{within:.500}");
+    past.iter().for_each(|result| assert_says(result, &format!("limit is {side} a side")));
+}
+
+#[test]
+fn only_so_many_jobs_run_at_once() {
+    let limit = stated("Background jobs");
+    let job = |number| ("bash", json!({ "command": format!("sleep 600 # {number}"), "background": true }));
+    let started: [_; 20] = results(&mut Project::new(), std::array::from_fn(job));
+    assert_eq!(started.iter().filter(|result| result.contains("is running")).count(), limit);
+    assert_says(&started.concat(), &format!("{limit} jobs are running already"));
 }

@@ -7,7 +7,7 @@ mod fed;
 mod large;
 mod long_session;
 mod program;
-mod pty;
+pub mod pty;
 mod questions;
 mod review;
 mod views;
