@@ -20,6 +20,8 @@ from scripted import Model
 
 # A command that runs until it is stopped.
 WAITING = "touch started; sleep 600"
+# The variables that say where the `local` provider downloads from.
+MIRRORS = ("HF_ENDPOINT", "PLANWRIGHT_OLLAMA_RELEASE", "PLANWRIGHT_OLLAMA_LIBRARY")
 
 
 @dataclass
@@ -29,7 +31,7 @@ class Project:
     model: Model
     variables: dict[str, str] = field(default_factory=dict)
     # The options that choose another model than the scripted one.
-    provider: Sequence[str] = ()
+    provider: Sequence[str] | None = None
 
     @property
     def home(self) -> Path:
@@ -43,8 +45,8 @@ class Project:
 
     @property
     def command(self) -> list[str]:
-        scripted = ["--provider", "openai-compatible", "--base-url", self.model.url, "--model", "scripted"]
-        return [str(self.binary), *(self.provider or scripted)]
+        scripted = [*self.model.options, "--model", "scripted"]
+        return [str(self.binary), *(scripted if self.provider is None else self.provider)]
 
     def configure(self, settings: str = "", window: int = 100_000_000) -> None:
         (self.home / "config.toml").write_text(f"context_window = {window}\n{settings}")

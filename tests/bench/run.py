@@ -3,7 +3,8 @@
     python3 -B tests/bench/run.py target/release/planwright [NAME ...]
 
 The tables go to standard output, and progress to standard error. It exits with 1 if any work did not happen.
-It needs Linux, GNU time, git, tar, ripgrep, fd and openssl.
+It needs Linux, bash, GNU time, setpriv, git and tar. What needs ripgrep, fd, openssl, node, ruby, rustc or go is skipped
+without it.
 """
 
 from __future__ import annotations

@@ -25,6 +25,8 @@ class Reply:
     reasoning: str = ""
     delay: float = 0.0
     piece: int = 1 << 30
+    # What it is billed as.
+    tokens: int = 0
 
     def __post_init__(self) -> None:
         def pieces(text: str) -> list[str]:
@@ -39,11 +41,12 @@ class Reply:
             deltas += [{"tool_calls": [{"index": index, **part}]} for part in parts]
         choices: list[Json] = [{"delta": delta} for delta in deltas]
         choices.append({"delta": {}, "finish_reason": "tool_calls" if self.calls else "stop"})
-        self.body = b"".join([*map(event, choices), b"data: [DONE]\n\n"])
+        bill = [event({}, usage={"prompt_tokens": 1, "completion_tokens": self.tokens})] if self.tokens else []
+        self.body = b"".join([*map(event, choices), *bill, b"data: [DONE]\n\n"])
 
 
-def event(choice: Json) -> bytes:
-    return f"data: {json.dumps({'choices': [choice]})}\n\n".encode()
+def event(choice: Json, **more: Json) -> bytes:
+    return f"data: {json.dumps({'choices': [choice], **more})}\n\n".encode()
 
 
 def last_words() -> str:
@@ -73,6 +76,10 @@ class Model:
     requests: list[Request] = field(default_factory=list)
     # What the turn ends on, for a user who waits to see it.
     last_words: str = ""
+
+    @property
+    def options(self) -> list[str]:
+        return ["--provider", "openai-compatible", "--base-url", self.url]
 
     def respond(self, request: Request) -> Response:
         try:

@@ -157,13 +157,13 @@ class Terminal:
 
 
 @contextmanager
-def opened(work: Project, arguments: Sequence[str] = ()) -> Iterator[Terminal]:
-    """Runs planwright, and on leaving waits for its end."""
+def opened(work: Project, arguments: Sequence[str] = (), parent: Sequence[str] = ()) -> Iterator[Terminal]:
+    """Runs planwright, under `parent` if there is one, and on leaving waits for its end."""
     near, far = os.openpty()
     _set_width(far, COLUMNS)
     os.set_blocking(near, False)
     try:
-        with measured([*work.command, *arguments], work.root, work.environment, [far] * 3) as running:
+        with measured([*parent, *work.command, *arguments], work.root, work.environment, [far] * 3) as running:
             os.close(far)
             terminal = Terminal(work, near, running)
             yield terminal

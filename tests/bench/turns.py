@@ -10,18 +10,16 @@ from process import expect, expect_in
 from scripted import Call, Reply, one_by_one
 
 
-def turn(
-    user: User, replies: Sequence[Reply | Response] = (), *options: str, text: str = "Go on.", **more: str
-) -> None:
+def turn(user: User, replies: Sequence[Reply | Response] = (), *options: str, action: str = "say", **more: str) -> None:
     """The model gives these replies and a last one, which the user must be shown."""
     user.work.model.play(replies)
-    shown = user.do("say", *options, text=text, **more)
+    shown = user.do(action, *options, **more)
     expect_in(user.work.model.last_words, shown)
 
 
-def calls(user: User, made: Sequence[Call], result: str, level: str = "build") -> None:
+def calls(user: User, made: Sequence[Call], result: str, level: str = "build", **more: str) -> None:
     """One call a reply. Each call's result must hold `result`."""
-    turn(user, one_by_one(made), *(["--plan-mode"] if level == "plan" else ["--permissions", level]))
+    turn(user, one_by_one(made), *(["--plan-mode"] if level == "plan" else ["--permissions", level]), **more)
     results = user.work.model.results()
     expect(len(results) == len(made), f"{len(results)} results of {len(made)} calls")
     expect_in(result, *results)

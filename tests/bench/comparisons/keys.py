@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import sys
 from collections.abc import Mapping
 
 import plans
@@ -17,7 +18,24 @@ from turns import commands, reads
 
 # Seconds, past the rest between two frames.
 REST = 0.03
-CLEAR = "\x03"
+CLEAR, ENTER = "\x03", "\r"
+
+JOB_CONTROL = """
+import os, signal, sys
+job = os.posix_spawnp(sys.argv[1], sys.argv[1:], os.environ, setpgroup=0)
+input(f"Stopped: {os.WIFSTOPPED(os.waitpid(job, os.WUNTRACED)[1])}")
+os.killpg(job, signal.SIGCONT)
+sys.exit(os.waitstatus_to_exitcode(os.waitpid(job, 0)[1]))
+"""
+# What a shell does with Ctrl+Z and `fg`. The job is outside the process group that a failure kills, hence `setpriv`.
+SHELL = [sys.executable, "-c", JOB_CONTROL, "setpriv", "--pdeathsig", "KILL"]
+CLICK, WHEEL_UP, WHEEL_DOWN = 0, 64, 65
+
+
+def _mouse(screen: Terminal, button: int, text: str) -> str:
+    """What the terminal sends for that button, over the last place that shows the text."""
+    y, row = [(y, row) for y, row in enumerate(screen.grid.rows, 1) if text in row][-1]
+    return f"\x1b[<{button};{row.index(text) + 1};{y}M"
 
 
 def _without(text: str) -> str:
@@ -73,6 +91,17 @@ def reading(bench: Bench) -> None:
     work.variables = {"PAGER": """sh -c 'grep -q "Answer 0" "$0" && echo Paged && read key'"""}
     with opened(work, ["--resume", _conversation(work, bench.size)]) as screen:
         screen.wait_for(end := work.model.last_words)
+        screen.settle(REST)
+        mouse = {
+            "wheel up": (_mouse(screen, WHEEL_UP, end), "goes to the latest"),
+            "down": (_mouse(screen, WHEEL_DOWN, end), _without("goes to the latest")),
+            "a call clicked": (_mouse(screen, CLICK, "src/p0"), r"# File \d"),
+        }
+        bench.figure("The mouse in a long conversation", _times(screen, mouse))
+        screen.echo("/bottom\r", end)
+        screen.settle(REST)
+        screen.grid.obey("J")
+        bench.figure("That conversation drawn afresh", _times(screen, {"redraw": ("/redraw\r", end)}))
         steps = {
             "a page up": ("\x1b[5~", "goes to the latest"),
             "top": ("/top\r", r"Answer 0\."),
@@ -85,6 +114,16 @@ def reading(bench: Bench) -> None:
         bench.figure("Reading a long conversation", _times(screen, steps))
         bench.figure("That conversation in a resized window", f"{screen.resize(100):.1f} ms")
         bench.figure("A long conversation left", _times(screen, {"new": (f"{CLEAR}/new\r", r"\Atitle: planwright")}))
+        screen.quit()
+
+
+@workload(100, "answers")
+def suspend(bench: Bench) -> None:
+    with opened(bench.work, ["--resume", _conversation(bench.work, bench.size)], SHELL) as screen:
+        screen.wait_for(end := bench.work.model.last_words)
+        stopped = screen.echo("/suspend\r", "Stopped: True")
+        screen.grid.obey("J")
+        bench.figure("`/suspend`, and `fg`", f"{stopped:.1f} and {screen.echo(ENTER, end):.1f} ms")
         screen.quit()
 
 
@@ -101,6 +140,9 @@ def pane(bench: Bench) -> None:
             "comment": ("c", "Comment on"),
         }
         bench.figure("The plan pane", _times(screen, steps))
+        screen.echo(ESCAPE, _without("Comment on"))
+        screen.settle(REST)
+        bench.figure("The mouse in that pane", _times(screen, {"click": (_mouse(screen, CLICK, "format10"), "▎○ 10 ")}))
         screen.quit()
 
 

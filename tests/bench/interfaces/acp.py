@@ -49,8 +49,8 @@ class Editor:
                 kind, options = "reject" if is_plan else self.answer, message["params"]["options"]
                 option = next(option["optionId"] for option in options if option["kind"].startswith(kind))
                 self.send({"id": message["id"], "result": {"outcome": {"outcome": "selected", "optionId": option}}})
-            elif "error" in message and "stopped at the limit" in message["error"]["message"]:
-                # One way for `--max-turns` to end a prompt; the other is a stop reason.
+            elif "error" in message and "the limit of" in message["error"]["message"]:
+                # One way for `--max-turns` or `--max-cost` to end a prompt; the other is a stop reason.
                 return {}
             elif "error" in message:
                 raise Failed(f"{method}: {message['error']}")
@@ -100,6 +100,7 @@ class Acp(User):
     actions: ClassVar[Mapping[str, str]] = {
         "say": "{text}",
         "say and agree": "{text}",
+        "say with a server": "Go on.",
         "compact": "/compact",
         "undo turn": "/undo",
         "propose": "/plan {text}",
@@ -132,6 +133,8 @@ class Acp(User):
             elif deed.action == "interrupt":
                 editor.interrupt(editor.open(), deed.text, self.work.wait_for_start)
             else:
+                if deed.action == "say with a server":
+                    editor.place["mcpServers"] = [json.loads(deed.text)]
                 session = editor.open(deed.session)
                 if deed.action == "allow edits and say":
                     editor.call("session/set_mode", {"sessionId": session, "modeId": "build"})

@@ -59,12 +59,19 @@ COMMANDS = {
     "commit each task": "plan commit {plan} --per-task",
     "check command": "check-command {text}",
 }
+# Questions are asked only at a terminal. Each is a pattern, and has the line that answers it.
+DIALOGUES = {
+    "say at a terminal": [],
+    "say and agree": [(r"  1\. ", "1")],
+    "say and refuse": [(r"  1\. ", "n {text}")],
+    "set up with a key": [(r"  5\. OpenRouter", "5"), ("Your API key", "{text}"), ("Which model", "1")],
+}
 STATUS = {"interrupt": 130, "say up to the limit": 1, "run into a block": 3}
 
 
 class Plain(User):
     title = "Command line"
-    actions: ClassVar[Mapping[str, str]] = {**COMMANDS, "say and agree": "{text}", "say at a terminal": "{text}"}
+    actions: ClassVar[Mapping[str, str]] = {**COMMANDS, **dict.fromkeys(DIALOGUES, "Go.")}
     flags: ClassVar[list[str]] = []
 
     def perform(self, deed: Deed) -> tuple[Cost, str]:
@@ -74,13 +81,12 @@ class Plain(User):
         status = STATUS.get(deed.action, 0)
         if deed.action == "interrupt":
             return self.work.stop(signal.SIGINT, *arguments, status=status)
-        if deed.action not in ("say and agree", "say at a terminal"):
+        if deed.action not in DIALOGUES:
             return self.work.measure([*self.work.command, *arguments], deed.document, status)
         with terminal.opened(self.work, arguments) as asked:
-            # Questions are asked only at a terminal.
-            if deed.action == "say and agree":
-                asked.wait_for(r"\n  1\. .*(\n.*)+\n> \s*\Z")
-                asked.send("1\r")
+            for question, answer in DIALOGUES[deed.action]:
+                asked.wait_for(rf"\n{question}.*(\n.*)*\n> \s*\Z")
+                asked.send(f"{deed.fill(answer)}\r")
         return asked.running.cost, str(asked.grid)
 
 

@@ -145,6 +145,15 @@ def turn_controls(bench: Bench) -> None:
         user.do("say up to the limit", "--max-turns", "3")
         expect(len(work.model.requests) == 3, "the turn went on")
 
+    # The catalogue has this model at $10 for a million tokens, so that a reply costs a dollar.
+    work.provider = [*work.model.options, "--model", "claude-sonnet-5-5"]
+
+    @bench.feature("A turn stopped by `--max-cost`")
+    def _(user: User) -> None:
+        work.model.play([Reply(calls=commands(f"echo {number}"), tokens=100_000) for number in range(9)])
+        user.do("say up to the limit", "--max-cost", "2.5")
+        expect(len(work.model.requests) == 3, "it did not stop after the third dollar")
+
 
 @workload(30, "reads")
 def compaction(bench: Bench) -> None:

@@ -13,7 +13,7 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field
 
-from harness import Project
+from harness import MIRRORS, Project
 from interfaces import User
 from loopback import Request, Response, as_json, listen
 from matrix import Bench, workload
@@ -63,11 +63,11 @@ class Ollama:
         (file := self.work.root.parent / "bin/ollama").write_bytes(self.program)
         file.chmod(0o755)
 
-    def fetch(self, user: User, model: str) -> None:
+    def fetch(self, user: User, model: str, asked: bool = False) -> None:
         """A turn with a model that it does not have yet."""
         self.models.clear()
-        self.work.provider = ["--provider", "local", "--model", model, "--yes"]
-        turn(user)
+        self.work.provider = ["--provider", "local", "--model", model, *([] if asked else ["--yes"])]
+        turn(user, action="say and agree" if asked else "say")
         expect(len(self.models) == 1, "the model was not fetched")
 
 
@@ -79,8 +79,7 @@ def _ollama(work: Project) -> Iterator[Ollama]:
         (programs / name).symlink_to(str(shutil.which(name)))
     with ExitStack() as servers, listen((ollama := Ollama(work, servers)).respond) as url:
         ollama.program = PROGRAM.format(port=url.rpartition(":")[2]).encode()
-        mirrors = ("HF_ENDPOINT", "PLANWRIGHT_OLLAMA_RELEASE", "PLANWRIGHT_OLLAMA_LIBRARY")
-        work.variables = {"PATH": str(programs), **dict.fromkeys(mirrors, url)}
+        work.variables = {"PATH": str(programs), **dict.fromkeys(MIRRORS, url)}
         yield ollama
 
 
@@ -100,6 +99,7 @@ def local_pull(bench: Bench) -> None:
         ollama.put_on_path()
         ollama.files["pull"] = "\n".join(map(json.dumps, [*updates, {"status": "success"}])).encode()
         bench.feature("`local`: a model pulled, with its progress")(lambda user: ollama.fetch(user, "tiny:1b"))
+        bench.feature("`local`: that download agreed to")(lambda user: ollama.fetch(user, "tiny:1b", asked=True))
 
 
 def _release(files: dict[str, bytes]) -> dict[str, bytes]:

@@ -19,9 +19,15 @@ from process import Cost, expect, expect_in
 from scripted import Call
 from turns import calls
 
+TRANSPORTS = {"stdio": stdio, "HTTP": http}
+
+
+def _queries(count: int) -> list[Call]:
+    return [("mcp__mock__tool0", {"query": f"number {number}"}) for number in range(count)]
+
 
 def _both_ways(bench: Bench, label: str, answer: Answer, made: list[Call], result: str) -> None:
-    for name, transport in (("stdio", stdio), ("HTTP", http)):
+    for name, transport in TRANSPORTS.items():
         with transport(answer) as entry:
             (bench.work.home / "mcp.json").write_text(json.dumps({"mcpServers": {"mock": entry}}))
             bench.feature(f"MCP over {name}: {label}")(partial(calls, made=made, result=result, level="yolo"))
@@ -29,8 +35,18 @@ def _both_ways(bench: Bench, label: str, answer: Answer, made: list[Call], resul
 
 @workload(20, "calls")
 def mcp_calls(bench: Bench) -> None:
-    made = [("mcp__mock__tool0", {"query": f"number {number}"}) for number in range(bench.size)]
-    _both_ways(bench, "calls", server(10, f"Found it. {samples.sentence(0)}"), made, "Found it.")
+    _both_ways(bench, "calls", server(10, f"Found it. {samples.sentence(0)}"), _queries(bench.size), "Found it.")
+
+
+@workload(20, "calls")
+def mcp_from_editor(bench: Bench) -> None:
+    for name, transport in TRANSPORTS.items():
+        with transport(server(10, "Found it.")) as entry:
+            supplied = json.dumps({"name": "mock", "env" if name == "stdio" else "headers": [], **entry})
+            trial = partial(calls, made=_queries(bench.size), result="Found it.", level="yolo")
+            bench.feature(f"MCP over {name}: calls of an editor's server")(
+                partial(trial, action="say with a server", text=supplied)
+            )
 
 
 @workload(200, "tools")
@@ -62,7 +78,6 @@ def _log_in(work: Project) -> Cost:
 @workload(20, "calls")
 def mcp_login(bench: Bench) -> None:
     work, mock = bench.work, Guarded(server(10, "Found it."))
-    made = [("mcp__mock__tool0", {"query": f"number {number}"}) for number in range(bench.size)]
     with listen(mock.respond) as mock.url:
         work.run("mcp", "add", "mock", f"{mock.url}/mcp")
         _log_in(work)
@@ -70,7 +85,7 @@ def mcp_login(bench: Bench) -> None:
         @bench.feature("MCP with OAuth: a token refreshed, and calls")
         def _(user: User) -> None:
             mock.revoke()
-            calls(user, made, "Found it.", "yolo")
+            calls(user, _queries(bench.size), "Found it.", "yolo")
 
 
 @workload()

@@ -34,6 +34,13 @@ def questions(bench: Bench) -> None:
         lambda user: write(user, "allow edits and say", "ask", "out")
     )
 
+    @bench.feature("A command refused, with a reason")
+    def _(user: User) -> None:
+        work.model.play(one_by_one(commands("touch refused")))
+        user.do("say and refuse", text="Use make instead.")
+        expect_in("Use make instead.", *work.model.results())
+        expect(not (work.root / "refused").exists(), "it ran")
+
     @bench.feature("A command's new protected file, accepted")
     def _(user: User) -> None:
         write(user, "say and agree", "build", ".planwright/notes")

@@ -1,4 +1,4 @@
-"""The model's server: its failures and quirks, TLS, and the choice among its models."""
+"""The model's server: its failures and quirks, and reaching it over TLS or through a proxy."""
 
 from __future__ import annotations
 
@@ -8,7 +8,7 @@ import ssl
 
 import samples
 from interfaces import User
-from loopback import Request, Response, as_json, listen
+from loopback import Response, listen
 from matrix import Bench, workload
 from process import expect, expect_in
 from scripted import Reply, one_by_one, summarising
@@ -79,28 +79,15 @@ def tls(bench: Bench) -> None:
         bench.feature(label)(turn)
 
 
-@workload(100, "models")
-def many_models(bench: Bench) -> None:
-    work, names = bench.work, [*(f"maker/chat-{number}b" for number in range(bench.size - 1)), "maker/coder"]
-    listed = as_json({"data": [{"id": name, "context_length": 128_000} for name in names]})
+@workload()
+def proxy(bench: Bench) -> None:
+    """The scripted model is the proxy, and answers by itself."""
+    model = bench.work.model
+    bench.work.variables = {"http_proxy": model.url.removesuffix("/v1")}
+    # Loopback never goes through a proxy. This name is too long for DNS, so that nothing could look it up.
+    model.url = f"http://{'x' * 64}.invalid/v1"
 
-    def listing(request: Request) -> Response | None:
-        return listed if request.path.endswith("/models") else None
-
-    def choose(user: User, action: str) -> None:
-        work.model.play(aside=listing)
-        user.do(action, text=names[-1])
-        expect(json.loads(work.model.requests[-1].raw)["model"] == names[-1], "another model was asked")
-
-    bench.feature("Models listed, one chosen, and its answer")(lambda user: choose(user, "switch model"))
-
-    @bench.feature("A provider and its model set up")
+    @bench.feature("Start, one short answer through a proxy, exit")
     def _(user: User) -> None:
-        work.configure()
-        work.model.play(aside=listing)
-        user.do("set up", text=names[0])
-        expect_in(names[0], (work.home / "config.toml").read_text())
-
-    work.configure()
-    work.provider = ["--provider", "openai-compatible", "--base-url", work.model.url]
-    bench.feature("The server's default model found, and its answer")(lambda user: choose(user, "say"))
+        turn(user)
+        expect_in(model.url, model.requests[-1].path)

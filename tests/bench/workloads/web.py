@@ -2,9 +2,13 @@
 
 from __future__ import annotations
 
+import json
+
 import samples
-from loopback import Response, as_json, listen
+from interfaces import User
+from loopback import Request, Response, as_json, listen
 from matrix import Bench, workload
+from process import expect_in
 from turns import calls
 
 ALLOWED = '[allow]\nhosts = ["127.0.0.1"]\n'
@@ -36,3 +40,31 @@ def web_calls(bench: Bench) -> None:
         for service in ("searxng", "brave", "tavily"):
             bench.work.configure(f'[web]\nsearch = "{service}"\nsearch_url = "{url}"\n')
             bench.feature(f"`web_search` with `{service}`")(lambda user: calls(user, searches, "Hit 1"))
+
+
+@workload(10, "calls")
+def web_requests(bench: Bench) -> None:
+    def respond(request: Request) -> Response:
+        if hops := request.path.count("/hop"):
+            return Response(status=302, headers={"Location": "/hop" * (hops - 1) + "/end"})
+        return Response(request.raw or b"Arrived.", "text/plain")
+
+    bench.work.configure(ALLOWED)
+    numbers, body = range(bench.size), json.dumps({"text": samples.markdown(2000)})
+    with listen(respond) as url:
+        moved = [("web_fetch", {"url": f"{url}{'/hop' * 3}/{number}"}) for number in numbers]
+        posts = [("web_fetch", {"url": f"{url}/{number}", "method": "POST", "body": body}) for number in numbers]
+        bench.feature("`web_fetch` through three redirects")(lambda user: calls(user, moved, "Arrived."))
+        bench.feature("`web_fetch`: a POST of 2 KB")(lambda user: calls(user, posts, "## Part 0", "yolo"))
+
+
+@workload(300, "KB")
+def web_image(bench: Bench) -> None:
+    image = Response(samples.png(bench.size * 1000), "image/png")
+    bench.work.configure(ALLOWED)
+    with listen(lambda _: image) as url:
+
+        @bench.feature("`web_fetch` of an image")
+        def _(user: User) -> None:
+            calls(user, [("web_fetch", {"url": url})], "")
+            expect_in("data:image/png;base64,", bench.work.model.heard()[:10_000])
