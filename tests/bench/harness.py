@@ -14,8 +14,9 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from checks import Failed, expect
 from loopback import Json, listen
-from process import PATIENCE, Cost, Failed, expect, measured
+from process import PATIENCE, Cost, measured
 from scripted import Model
 
 # A command that runs until it is stopped.

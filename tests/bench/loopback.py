@@ -9,20 +9,13 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from http.server import BaseHTTPRequestHandler
+from socketserver import ThreadingTCPServer
 from typing import Any
 
+from process import our_work
+
 Json = dict[str, Any]
-
-# The seconds that were ours and not planwright's: a server at work, or a user who waits.
-not_its_time: list[float] = []
-
-
-@contextmanager
-def our_work() -> Iterator[None]:
-    began = time.thread_time()
-    yield
-    not_its_time.append(time.thread_time() - began)
 
 
 @dataclass
@@ -53,7 +46,10 @@ def as_json(value: object, status: int = 200) -> Response:
     return Response(json.dumps(value).encode(), status=status)
 
 
-class Server(ThreadingHTTPServer):
+class Server(ThreadingTCPServer):
+    """Not `HTTPServer`, which looks up its own name."""
+
+    allow_reuse_address = daemon_threads = True
     # Past the default of 5, a connection waits for a second.
     request_queue_size = 256
 
@@ -90,6 +86,6 @@ def listen(respond: Callable[[Request], Response], port: int = 0, tls: ssl.SSLCo
             server.socket = tls.wrap_socket(server.socket, server_side=True)
         threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
         try:
-            yield f"{'https' if tls else 'http'}://127.0.0.1:{server.server_port}"
+            yield f"{'https' if tls else 'http'}://127.0.0.1:{server.server_address[1]}"
         finally:
             server.shutdown()

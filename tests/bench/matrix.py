@@ -9,9 +9,10 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from checks import Failed
 from harness import Project, project
 from interfaces import INTERFACES, Missing, User
-from process import Cost, Failed
+from process import Cost
 
 # A cell is the median of up to so many runs. No run starts after so many seconds.
 RUNS, SECONDS = 3, 0.25

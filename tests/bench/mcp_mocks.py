@@ -12,7 +12,8 @@ from dataclasses import dataclass
 from functools import partial
 
 import samples
-from loopback import Json, Request, Response, as_json, listen, our_work
+from loopback import Json, Request, Response, as_json, listen
+from process import our_work
 
 Answer = Callable[[bytes], bytes]
 

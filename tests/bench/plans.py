@@ -8,11 +8,12 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import samples
+from checks import expect
 from harness import Project
 from interfaces import User
 from loopback import Json, Request
-from process import expect
 from scripted import Call, Reply, fresh
+from turns import commands
 
 TITLE = "Write the parts"
 # What hands the model a task, and what asks it for a repair. Each gives the task's number.
@@ -38,6 +39,11 @@ def text(tasks: int, verb: str = "Add", after: Callable[[int], Sequence[int]] = 
 
 def reply(markdown: str, piece: int = 1 << 30) -> Reply:
     return Reply(f"<plan>\n{markdown}</plan>", piece=piece)
+
+
+def rewording() -> Reply:
+    """Changes the first task's title in place."""
+    return Reply(calls=[("update_plan", {"old": "### 1. Add", "new": "### 1. Write"})])
 
 
 @dataclass
@@ -115,3 +121,7 @@ def run(
     carry_out(user.work, tasks, calls, cue)
     user.do(action, **saved.names, **more)
     return saved
+
+
+def append_to(folder: str) -> list[Call]:
+    return commands(f"for file in {folder}/*.py; do echo '# Change {next(fresh)}' >> $file; done")

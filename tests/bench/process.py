@@ -15,7 +15,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import IO, Any
 
-from loopback import not_its_time
+from checks import expect
 
 # Seconds, after which a program is killed.
 PATIENCE = 240
@@ -23,20 +23,15 @@ PR_SET_CHILD_SUBREAPER = 36
 
 Stream = int | IO[Any]
 
-
-class Failed(Exception):
-    """The work did not happen, so its time means nothing."""
-
-
-def expect(holds: object, otherwise: str) -> None:
-    if not holds:
-        raise Failed(otherwise)
+# The seconds that were ours and not planwright's: a server at work, or a user who waits.
+not_its_time: list[float] = []
 
 
-def expect_in(wanted: str, *texts: str) -> None:
-    expect(texts, f"there is nothing to look for {wanted!r} in")
-    for text in texts:
-        expect(wanted in text, f"{wanted!r} is not in:\n{text[-300:]}")
+@contextmanager
+def our_work() -> Iterator[None]:
+    began = time.thread_time()
+    yield
+    not_its_time.append(time.thread_time() - began)
 
 
 @dataclass

@@ -9,6 +9,7 @@ import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 
+from checks import expect, expect_in
 from loopback import Json, Request, Response
 
 Call = tuple[str, Json]
@@ -119,6 +120,12 @@ class Model:
     def heard(self) -> str:
         """The text of the last request's messages."""
         return "\n".join(str(message.get("content")) for message in self.requests[-1].messages)
+
+    def expect_image(self) -> None:
+        expect_in("data:image/png;base64,", self.heard()[:10_000])
+
+    def expect_asked(self, name: str) -> None:
+        expect(json.loads(self.requests[-1].raw)["model"] == name, "another model was asked")
 
     def results(self) -> list[str]:
         """The results of the calls in the last request."""

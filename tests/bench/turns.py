@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
+from checks import expect, expect_in
 from interfaces import User
 from loopback import Response
-from process import expect, expect_in
 from scripted import Call, Reply, one_by_one
 
 

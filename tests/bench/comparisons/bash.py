@@ -6,10 +6,11 @@ import os
 import time
 from statistics import median
 
+from checks import expect_in
 from harness import Project
 from loopback import Json
 from matrix import Bench, workload
-from process import Cost, expect_in
+from process import Cost
 from scripted import one_by_one
 
 CALLS, ROUNDS = 100, 3

@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 import plans
+from checks import expect_in
 from matrix import Bench, workload
-from process import expect_in
 
 
 @workload()

@@ -10,10 +10,10 @@ from statistics import median
 
 import plans
 import samples
-from interfaces.screen import OPEN
+from interfaces.screen import OPEN, READY, without
 from matrix import Bench, workload
 from scripted import Reply, event
-from terminal import Terminal, opened
+from terminal import REST, Terminal, opened
 
 IDLE_SECONDS, LAST_LINES = 3, 100
 CLEAR_LINE = "\x15"
@@ -66,7 +66,7 @@ def long_conversation(bench: Bench) -> None:
 @workload(50, "tasks")
 def large_plan(bench: Bench) -> None:
     with opened(bench.work, ["--resume", plans.propose(bench.work, plans.text(bench.size)).session]) as screen:
-        screen.wait_for(r"\Atitle: Plan ready")
+        screen.wait_for(READY)
         bench.figure("A key's echo and its frame, beside a plan", _typing(screen))
 
 
@@ -78,8 +78,8 @@ def completion(bench: Bench) -> None:
         screen.wait_for(OPEN)
         first, later = screen.echo("@needle", "needle_found"), []
         for _ in range(9):
-            screen.echo(f"{CLEAR_LINE}@f12", r"\A(?![\s\S]*needle_found)[\s\S]*f12\.py")
-            time.sleep(0.03)  # past the rest between two frames
+            screen.echo(f"{CLEAR_LINE}@f12", without("needle_found") + r"[\s\S]*f12\.py")
+            time.sleep(REST)
             later.append(screen.echo(f"{CLEAR_LINE}@hayned", "needle_found"))
         bench.figure("`@` completion, at first and after", f"{first:.0f} ms, {median(later):.1f} ms")
         bench.figure("A key's echo and its frame, in such a path", _typing(screen))

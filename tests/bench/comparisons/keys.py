@@ -8,16 +8,14 @@ from collections.abc import Mapping
 
 import plans
 import samples
+from checks import expect, expect_in
 from harness import Project
-from interfaces.screen import DOWN, ESCAPE, IDLE, OPEN, RIGHT, WORKING, pasted
+from interfaces.screen import DOWN, ESCAPE, IDLE, OPEN, READY, RIGHT, WORKING, pasted, without
 from matrix import Bench, workload
-from process import expect, expect_in
 from scripted import Reply, one_by_one
-from terminal import Terminal, opened
+from terminal import REST, Terminal, opened
 from turns import commands, reads
 
-# Seconds, past the rest between two frames.
-REST = 0.03
 CLEAR, ENTER = "\x03", "\r"
 
 JOB_CONTROL = """
@@ -38,10 +36,6 @@ def _mouse(screen: Terminal, button: int, text: str) -> str:
     return f"\x1b[<{button};{row.index(text) + 1};{y}M"
 
 
-def _without(text: str) -> str:
-    return rf"\A(?![\s\S]*{text})"
-
-
 def _times(screen: Terminal, steps: Mapping[str, tuple[str, str]]) -> str:
     """Each step has a name, keys and what then shows. What a step opens is closed after it."""
     times = []
@@ -51,7 +45,7 @@ def _times(screen: Terminal, steps: Mapping[str, tuple[str, str]]) -> str:
         times.append(f"{name} {screen.echo(keys, shows):.1f}")
         screen.settle(REST)
         if screen.shows("Esc close"):
-            screen.echo(ESCAPE, _without("Esc close"))
+            screen.echo(ESCAPE, without("Esc close"))
     return f"{', '.join(times)} ms"
 
 
@@ -94,7 +88,7 @@ def reading(bench: Bench) -> None:
         screen.settle(REST)
         mouse = {
             "wheel up": (_mouse(screen, WHEEL_UP, end), "goes to the latest"),
-            "down": (_mouse(screen, WHEEL_DOWN, end), _without("goes to the latest")),
+            "down": (_mouse(screen, WHEEL_DOWN, end), without("goes to the latest")),
             "a call clicked": (_mouse(screen, CLICK, "src/p0"), r"# File \d"),
         }
         bench.figure("The mouse in a long conversation", _times(screen, mouse))
@@ -109,7 +103,7 @@ def reading(bench: Bench) -> None:
             "details": ("\x0f", "shown in full"),
             "copy": ("\x18\r", "to the clipboard"),
             "`$PAGER`": ("/pager\r", "Paged"),
-            "back from it": ("\r", _without("Paged")),
+            "back from it": ("\r", without("Paged")),
         }
         bench.figure("Reading a long conversation", _times(screen, steps))
         bench.figure("That conversation in a resized window", f"{screen.resize(100):.1f} ms")
@@ -130,9 +124,9 @@ def suspend(bench: Bench) -> None:
 @workload(50, "tasks")
 def pane(bench: Bench) -> None:
     with opened(bench.work, ["--resume", plans.propose(bench.work, plans.text(bench.size)).session]) as screen:
-        screen.wait_for(r"\Atitle: Plan ready")
+        screen.wait_for(READY)
         steps = {
-            "hide": ("/pane\r", _without("rev 1")),
+            "hide": ("/pane\r", without("rev 1")),
             "show": ("/pane\r", "rev 1"),
             "a task opened": ("/task 1\r", "See this"),
             "expand": ("/expand\r", r"See this[\s\S]*See this"),
@@ -140,9 +134,11 @@ def pane(bench: Bench) -> None:
             "comment": ("c", "Comment on"),
         }
         bench.figure("The plan pane", _times(screen, steps))
-        screen.echo(ESCAPE, _without("Comment on"))
+        screen.echo(ESCAPE, without("Comment on"))
         screen.settle(REST)
-        bench.figure("The mouse in that pane", _times(screen, {"click": (_mouse(screen, CLICK, "format10"), "▎○ 10 ")}))
+        bench.figure(
+            "The mouse in that pane", _times(screen, {"click": (_mouse(screen, CLICK, "format10"), "▎○ +10 ")})
+        )
         screen.quit()
 
 
@@ -156,7 +152,7 @@ def queue(bench: Bench) -> None:
         screen.echo("Go on.\r", WORKING)
         work.wait_for_start()
         queued = screen.echo("".join(f"{pasted(text)}\r" for text in messages), rf"queued  Note {bench.size - 1}\.")
-        taken_back = screen.echo("\x1b[1;3A", _without("queued  "))
+        taken_back = screen.echo("\x1b[1;3A", without("queued  "))
         screen.echo("\r", r"queued  Note 0\.")
         (work.root / "gate").write_text("")
         sent = screen.echo("", work.model.last_words)

@@ -8,9 +8,9 @@ from collections.abc import Sequence
 from pathlib import Path
 from statistics import median
 
+from checks import expect_in
 from loopback import Request
 from matrix import Bench, workload
-from process import expect_in
 from scripted import Reply
 
 ROUNDS = 7

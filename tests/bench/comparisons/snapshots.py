@@ -7,9 +7,9 @@ from collections.abc import Sequence
 from statistics import median
 
 import samples
+from checks import expect_in
 from harness import Project
 from matrix import Bench, workload
-from process import expect_in
 from scripted import Call, fresh, one_by_one
 from turns import commands
 

@@ -7,10 +7,11 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 import samples
+from checks import expect
 from harness import Project
 from loopback import Json, Request, Response, listen
 from matrix import Bench, workload
-from process import Cost, expect
+from process import Cost
 from scripted import Model, Reply
 from turns import reads
 

@@ -8,9 +8,10 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import ClassVar
 
+from checks import Failed, expect_in
 from harness import Project
-from loopback import Json, our_work
-from process import Cost, Failed, Running, expect_in, measured
+from loopback import Json
+from process import Cost, Running, measured, our_work
 
 from interfaces.user import Deed, User
 

@@ -22,11 +22,16 @@ ASKED = r"\Atitle: Needs you"
 COMPLETED = r"\Atitle: Completed"
 CHANGED = IDLE + r"[\s\S]*Changed \d+ file"
 STOPPED = r"\Atitle: Stopped"
-REVISED = r"\Atitle: Plan ready[\s\S]*rev 2"
+READY = r"\Atitle: Plan ready"
+REVISED = READY + r"[\s\S]*rev 2"
 UP, DOWN, RIGHT, ESCAPE = "\x1b[A", "\x1b[B", "\x1b[C", "\x1b"
 
 ANSWERED = [("", "{last_words}"), ("", IDLE)]
 PLAN_SHOWN = ("", r"\Atitle: (Plan ready|Stopped|Completed)|/apply")
+
+
+def without(text: str) -> str:
+    return rf"\A(?![\s\S]*{text})"
 
 
 def pasted(text: str) -> str:
@@ -49,12 +54,12 @@ class Screen(User):
         "shell": [("!{typed}\r", IDLE + r"[\s\S]*\n +│ ")],
         "compact": [("/compact\r", "was summarised"), ("", IDLE)],
         "undo turn": [("/undo turn\r", "Undo the last turn"), ("\r", CHANGED)],
-        "propose": [("/plan {typed}\r", r"\Atitle: Plan ready")],
-        "propose from template": [("/template {typed} Go.\r", r"\Atitle: Plan ready")],
+        "propose": [("/plan {typed}\r", READY)],
+        "propose from template": [("/template {typed} Go.\r", READY)],
         "restore": [("/diff\r", "From revision"), ("R", "rev 3")],
         "revise": [("/reject {typed}\r", REVISED)],
         "compare": [("/diff\r", "From revision")],
-        "import": [("/import {typed}\r", r"\Atitle: Plan ready")],
+        "import": [("/import {typed}\r", READY)],
         "show": [("/graph\r", "format1")],
         "skip": [("/skip 2\r", "↷")],
         "export": [("/export-plan {file}\r", "Saved ")],

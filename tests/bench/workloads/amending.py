@@ -5,10 +5,9 @@ from __future__ import annotations
 import re
 
 import plans
+from checks import expect, expect_in
 from interfaces import User
 from matrix import Bench, workload
-from process import expect, expect_in
-from scripted import one_by_one
 
 
 @workload(50, "tasks")
@@ -36,7 +35,7 @@ def amendments(bench: Bench) -> None:
 
     @bench.feature("A plan revised after two comments")
     def _(user: User) -> None:
-        work.model.play(one_by_one([("update_plan", {"old": "### 1. Add", "new": "### 1. Write"})]))
+        work.model.play([plans.rewording()])
         amend(user, "comment", text="Shorter.")
         expect_in("format2): Shorter.", work.model.heard())
         plans.expect_saved(work, tasks, 2)

@@ -1,15 +1,13 @@
-"""Turns: answers, what a message can carry, sub-agents, questions, interrupts and compaction."""
+"""A turn: its answer, its small tools, the ways to stop it, and compaction."""
 
 from __future__ import annotations
 
-import plans
 import samples
+from checks import expect, expect_in
 from harness import WAITING
 from interfaces import User
-from loopback import Request
 from matrix import Bench, workload
-from process import expect, expect_in
-from scripted import Reply, fresh, one_by_one, summarising
+from scripted import Reply, one_by_one, summarising
 from turns import calls, commands, reads, turn
 
 # About two tokens.
@@ -33,79 +31,6 @@ def answers(bench: Bench) -> None:
     bench.feature("A streamed Markdown answer")(lambda user: stream(answer, user))
     bench.feature("That answer as a one-shot at a terminal")(lambda user: stream(answer, user, "say at a terminal"))
     bench.feature("Streamed reasoning")(lambda user: stream(thought, user))
-
-
-@workload(300, "KB")
-def attachments(bench: Bench) -> None:
-    work, document = bench.work, samples.code(bench.size * 1000) + "# The end"
-    (work.root / "picture.png").write_bytes(samples.png(bench.size * 1000))
-
-    @bench.feature("Text piped, pasted or embedded")
-    def _(user: User) -> None:
-        turn(user, document=document)
-        expect_in("# The end", work.model.heard())
-
-    @bench.feature("An attached image")
-    def _(user: User) -> None:
-        turn(user, text="Look at @picture.png now.")
-        expect_in("data:image/png;base64,", work.model.heard()[:10_000])
-
-    @bench.feature("`read_file` of an image")
-    def _(user: User) -> None:
-        calls(user, reads(["picture.png"]), "")
-        expect_in("data:image/png;base64,", work.model.heard()[:10_000])
-
-
-@workload(2, "files")
-def mentions(bench: Bench) -> None:
-    paths = samples.tree(bench.work, bench.size, length=800)
-
-    @bench.feature("`@path`, 800 lines each")
-    def _(user: User) -> None:
-        turn(user, text=" ".join(f"@{path}" for path in paths) + " please.")
-        expect_in(f"# File {bench.size - 1}\n", bench.work.model.heard())
-
-
-@workload(4, "agents")
-def agents(bench: Bench) -> None:
-    model, looking = bench.work.model, Reply(calls=reads(samples.tree(bench.work, 10, length=200)))
-    report = Reply(f"Found it. {samples.markdown(2000)}")
-
-    def sub_agent(request: Request) -> Reply | None:
-        if b"# Sub-agent" not in request.raw:
-            return None
-        return report if b"# File 9" in request.raw else looking
-
-    @bench.feature("Sub-agents at once, ten reads each")
-    def _(user: User) -> None:
-        jobs = [("agent", {"kind": "research", "prompt": f"Look for {number}."}) for number in range(bench.size)]
-        model.play([Reply(calls=jobs)], sub_agent)
-        user.do("say")
-        expect(sum("Found it." in result for result in model.results()) == bench.size, "a report is missing")
-
-    def writer(request: Request) -> Reply | None:
-        if b"# Sub-agent" not in request.raw:
-            return None
-        return report if b'"role":"tool"' in request.raw else Reply(calls=plans.write_part(next(fresh)))
-
-    @bench.feature("Sub-agents that write a file each")
-    def _(user: User) -> None:
-        plans.remove_parts(bench.work)
-        jobs = [("agent", {"kind": "code", "prompt": f"Write {number}."}) for number in range(bench.size)]
-        model.play([Reply(calls=jobs)], writer)
-        user.do("say", "--permissions", "build")
-        expect(len(list(bench.work.root.glob("parts/*"))) == bench.size, "a file is missing")
-
-
-@workload(1000, "lines")
-def approvals(bench: Bench) -> None:
-    @bench.feature("An edit approved from its diff")
-    def _(user: User) -> None:
-        bench.work.write("module.py", samples.lines(bench.size))
-        content = samples.lines(bench.size).replace("self", "this") + f"# {next(fresh)}\n"
-        bench.work.model.play(one_by_one([("write_file", {"path": "module.py", "content": content})]))
-        user.do("say and agree")
-        expect(bench.work.read("module.py") == content, "the file is not written")
 
 
 @workload()

@@ -2,13 +2,11 @@
 
 from __future__ import annotations
 
-import json
-
+from checks import expect_in
 from harness import MIRRORS
 from interfaces import User
 from loopback import Request, Response, as_json, listen
 from matrix import Bench, workload
-from process import expect, expect_in
 from turns import turn
 
 # All of `src/llm/presets.rs` that have an address of their own. One that is missing here would be tried there.
@@ -28,7 +26,7 @@ def many_models(bench: Bench) -> None:
     def choose(user: User, action: str) -> None:
         work.model.play(aside=listing)
         user.do(action, text=names[-1])
-        expect(json.loads(work.model.requests[-1].raw)["model"] == names[-1], "another model was asked")
+        work.model.expect_asked(names[-1])
 
     bench.feature("Models listed, one chosen, and its answer")(lambda user: choose(user, "switch model"))
 
@@ -66,7 +64,7 @@ def first_run(bench: Bench) -> None:
         def _(user: User) -> None:
             start_with("vllm")
             turn(user)
-            expect(json.loads(work.model.requests[-1].raw)["model"] == "maker/coder", "another model was asked")
+            work.model.expect_asked("maker/coder")
 
         @bench.feature("The first run: a vendor picked, its key entered, and its answer")
         def _(user: User) -> None:

@@ -6,9 +6,9 @@ import json
 import random
 
 import samples
+from checks import expect, expect_in
 from interfaces import User
 from matrix import Bench, workload
-from process import expect, expect_in
 from scripted import Reply, fresh
 from turns import calls, commands, reads, turn
 

@@ -13,11 +13,11 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field
 
+from checks import expect
 from harness import MIRRORS, Project
 from interfaces import User
 from loopback import Request, Response, as_json, listen
 from matrix import Bench, workload
-from process import expect
 from turns import turn
 
 # It only tells this process what it was asked, so that Python's CPU is not counted.

@@ -10,12 +10,13 @@ from urllib.parse import parse_qsl, urlsplit
 
 import samples
 import terminal
+from checks import expect, expect_in
 from harness import Project
 from interfaces import User
-from loopback import listen, our_work
+from loopback import listen
 from matrix import Bench, workload
 from mcp_mocks import Answer, Guarded, http, server, stdio
-from process import Cost, expect, expect_in
+from process import Cost, our_work
 from scripted import Call
 from turns import calls
 

@@ -1,13 +1,14 @@
-"""What the user allows: commands, grants to the sandbox, a level, rules, and a project's own settings."""
+"""What the user allows: commands, edits, grants to the sandbox, a level, rules, and a project's own settings."""
 
 from __future__ import annotations
 
 import json
 import shutil
 
+import samples
+from checks import expect, expect_in
 from interfaces import User
 from matrix import Bench, workload
-from process import expect, expect_in
 from scripted import fresh, one_by_one
 from turns import calls, commands
 
@@ -45,6 +46,17 @@ def questions(bench: Bench) -> None:
     def _(user: User) -> None:
         write(user, "say and agree", "build", ".planwright/notes")
         shutil.rmtree(work.root / ".planwright")
+
+
+@workload(1000, "lines")
+def approvals(bench: Bench) -> None:
+    @bench.feature("An edit approved from its diff")
+    def _(user: User) -> None:
+        bench.work.write("module.py", samples.lines(bench.size))
+        content = samples.lines(bench.size).replace("self", "this") + f"# {next(fresh)}\n"
+        bench.work.model.play(one_by_one([("write_file", {"path": "module.py", "content": content})]))
+        user.do("say and agree")
+        expect(bench.work.read("module.py") == content, "the file is not written")
 
 
 def _rules(count: int) -> str:

@@ -4,12 +4,12 @@ from __future__ import annotations
 
 import plans
 import terminal
+from checks import expect, expect_in
 from harness import Project
 from interfaces import User
 from interfaces.screen import OPEN, pasted
 from matrix import Bench, workload
-from process import expect, expect_in
-from scripted import one_by_one
+from scripted import Reply
 
 PIECE = 4
 
@@ -35,21 +35,15 @@ def review(bench: Bench) -> None:
         user.do("import", text="plan.md")
         plans.expect_saved(work, tasks, 1)
 
-    @bench.feature("A plan revised, every title reworded")
-    def _(user: User) -> None:
+    def revise(user: User, reply: Reply) -> None:
         empty()
         saved = plans.propose(work, first)
-        work.model.play([streamed_again])
+        work.model.play([reply])
         user.do("revise", **saved.names)
         plans.expect_saved(work, tasks, 2)
 
-    @bench.feature("A plan revised by `update_plan`")
-    def _(user: User) -> None:
-        empty()
-        saved = plans.propose(work, first)
-        work.model.play(one_by_one([("update_plan", {"old": "### 1. Add", "new": "### 1. Write"})]))
-        user.do("revise", **saved.names)
-        plans.expect_saved(work, tasks, 2)
+    bench.feature("A plan revised, every title reworded")(lambda user: revise(user, streamed_again))
+    bench.feature("A plan revised by `update_plan`")(lambda user: revise(user, plans.rewording()))
 
     empty()
     saved = plans.propose(work, first)

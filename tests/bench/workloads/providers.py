@@ -7,10 +7,10 @@ import shutil
 import ssl
 
 import samples
+from checks import expect, expect_in
 from interfaces import User
 from loopback import Response, listen
 from matrix import Bench, workload
-from process import expect, expect_in
 from scripted import Reply, one_by_one, summarising
 from turns import reads, turn
 

@@ -5,10 +5,10 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 import samples
+from checks import expect, expect_in
 from interfaces import User
 from interfaces.acp import Acp, connected
 from matrix import Bench, workload
-from process import expect, expect_in
 from scripted import Reply, last_words, one_by_one, summarising
 from turns import reads, turn
 

@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 import samples
+from checks import expect, expect_in
 from interfaces import User
 from matrix import Bench, workload
-from process import expect, expect_in
 from scripted import fresh
 from turns import calls, commands, reads
 

@@ -5,11 +5,11 @@ from __future__ import annotations
 import signal
 
 import plans
+from checks import expect, expect_in
 from harness import WAITING
 from interfaces import User
 from interfaces.command_line import Plain
 from matrix import Bench, workload
-from process import expect, expect_in
 from scripted import Call
 from turns import commands
 

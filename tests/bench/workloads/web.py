@@ -8,7 +8,6 @@ import samples
 from interfaces import User
 from loopback import Request, Response, as_json, listen
 from matrix import Bench, workload
-from process import expect_in
 from turns import calls
 
 ALLOWED = '[allow]\nhosts = ["127.0.0.1"]\n'
@@ -67,4 +66,4 @@ def web_image(bench: Bench) -> None:
         @bench.feature("`web_fetch` of an image")
         def _(user: User) -> None:
             calls(user, [("web_fetch", {"url": url})], "")
-            expect_in("data:image/png;base64,", bench.work.model.heard()[:10_000])
+            bench.work.model.expect_image()
