@@ -60,10 +60,13 @@ impl Sessions {
 
     pub fn fork(&self, id: SessionId) -> Result<()> {
         let project = self.current().project.clone();
+        if project.store.read(|tables| tables.session(id))?.is_none() {
+            return Err(EngineError::Usage("that session has no messages yet".into()));
+        }
         let original = find(&project, &Start::Resume(id.to_string()))?;
         let fork = SessionRecord { id: SessionId::random(), title: format!("{} (fork)", original.title), ..original };
         project.store.write(|tables| tables.fork_session(id, &fork))?;
-        self.open_record(fork).map(drop)
+        plans::fork(&*self.open_record(fork)?)
     }
 
     pub fn rename(&self, id: SessionId, title: String) -> Result<()> {

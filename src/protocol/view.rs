@@ -7,7 +7,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::{AppMode, Effort, Permissions, PlanId, SessionId, TaskId, Usage};
-use crate::plan::{Finding, PlanDocument, PlanStatus};
+use crate::plan::{Finding, PlanDocument, PlanStatus, PlanTask};
 
 /// All that a header shows.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, JsonSchema)]
@@ -85,6 +85,9 @@ pub struct TaskRun {
     pub files: Vec<String>,
     /// Those of them that it had not declared.
     pub drift: Vec<String>,
+    /// The task as it stood when a revision took it out of the plan.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub removed: Option<Box<PlanTask>>,
 }
 
 impl TaskRun {
@@ -99,6 +102,7 @@ impl TaskRun {
             check_output: String::new(),
             files: Vec::new(),
             drift: Vec::new(),
+            removed: None,
         }
     }
 }

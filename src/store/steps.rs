@@ -138,6 +138,11 @@ impl Tables<'_> {
         )
     }
 
+    /// The plan's steps that have been undone, oldest first.
+    pub fn undone_steps(&self, plan: PlanId) -> Result<Vec<Step>> {
+        self.rows("SELECT * FROM steps WHERE plan_id = ? AND undone_by NOT NULL ORDER BY id", [plan], step)
+    }
+
     /// Like [`Self::plan_steps`], for one task; with none, for the plan's validation.
     pub fn task_steps(&self, plan: PlanId, task: Option<TaskId>) -> Result<Vec<Step>> {
         let sql = "SELECT * FROM steps WHERE plan_id = ? AND task_id IS ? AND undone_by IS NULL AND NOT unwritten ORDER BY id";

@@ -26,6 +26,10 @@ impl Model {
                     // Not sooner: if the engine cannot start, the answer would be typed into the user's shell.
                     self.request(Request::AskBackground);
                 }
+                let left = self.pane.saved().filter(|_| commands::When::Stopped.holds(self));
+                let unfinished =
+                    left.map(|view| format!("“{}” is unfinished; /plans goes back to it", view.plan.heading()));
+                unfinished.into_iter().for_each(|text| self.flash(text));
                 self.forget_session();
                 self.custom_commands.clone_from(commands);
                 self.conversation.restore(history, *has_earlier);

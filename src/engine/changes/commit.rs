@@ -1,16 +1,16 @@
 //! Commits a plan's changes, and none of the user's: they are merged onto `HEAD` in an index of our own.
 
 use std::{
-    collections::{BTreeMap, HashMap},
+    collections::{BTreeMap, HashMap, HashSet},
     path::{Path, PathBuf},
 };
-
-use futures::{StreamExt, TryStreamExt, stream};
 
 use super::{
     diff::reviewable,
     git::{Entry, Git},
     lock_workspace,
+    staging::Staging,
+    uncommitted::History,
 };
 use crate::{
     engine::{
@@ -18,65 +18,102 @@ use crate::{
         plans,
         turn::Turn,
     },
-    plan::{PlanDocument, TaskStatus},
-    protocol::{PlanRef, TaskId, text},
+    plan::{PlanDocument, PlanStatus, PlanTask, TaskStatus},
+    protocol::{PlanRef, TaskId, TaskRun},
     store::{Place, Step},
     workspace::ChangeSet,
 };
-
-const MERGES_AT_ONCE: usize = 8;
 
 /// Commits the completed tasks. The repository's own hooks and signing apply, as they would to the user's commit.
 pub async fn commit(turn: Turn, plan: PlanRef, per_task: bool) -> Result<()> {
     let _lock = lock_workspace(&turn).await?;
     let plan = plans::find_here(&turn.session, &plan)?;
-    let steps = to_commit(&turn, &plan)?;
-    let folder = tempfile::tempdir_in(turn.session.project.options.home.workspace_folder(&plan.workspace))
-        .map_err(|error| EngineError::Failed(format!("cannot make a temporary folder: {error}")))?;
-    let users = Git::open(&turn).await?;
-    let ours = users.with_index(folder.path().join("index"));
-    refuse_unfit(&users, &plan.workspace, &steps).await?;
-    let mut committed = false;
+    let (standing, undone, runs) = (turn.session.project.store)
+        .read(|tables| Ok((tables.plan_steps(plan.id)?, tables.undone_steps(plan.id)?, tables.task_runs(plan.id)?)))?;
+    let removed = runs.iter().filter_map(|run| run.removed.as_deref());
+    let tasks: HashMap<TaskId, &PlanTask> = plan.tasks.iter().chain(removed).map(|task| (task.id, task)).collect();
+    let steps = finished(&plan, &tasks, &runs, addable(&plan, standing));
+
+    let mut histories = BTreeMap::<PathBuf, History>::new();
+    for (file, change) in addable(&plan, undone).iter().flat_map(by_file) {
+        histories.entry(file).or_default().undone.push(change);
+    }
+    let mut messages = vec![format!("{}: take out what was undone\n", plan.heading())];
+    if !per_task && !steps.is_empty() {
+        messages[0] = plan_message(&plan);
+    }
     // In the order in which they were made, since a later step may build on another task's.
-    for group in steps.chunk_by(|one, next| !per_task || one.owner.task == next.owner.task) {
-        ours.text(&["read-tree", if users.has_revision("HEAD").await { "HEAD" } else { "--empty" }]).await?;
-        let before = ours.text(&["write-tree"]).await?;
-        let mut staging = Staging::of(&turn, group);
-        let conflicts = staging.stage(&ours).await?;
-        if !conflicts.is_empty() {
-            return Err(EngineError::Failed(format!(
-                "the plan's changes to {} build on work that is not committed; commit that first, or commit by hand",
-                text::some_of(&conflicts)
-            )));
+    for group in steps.chunk_by(|one, next| one.owner.task == next.owner.task) {
+        if per_task {
+            messages.push(task_message(&plan, group[0].owner.task.and_then(|id| tasks.get(&id).copied())));
         }
-        if ours.text(&["write-tree"]).await? == before {
-            continue;
+        for (file, change) in group.iter().flat_map(by_file) {
+            let history = histories.entry(file).or_default();
+            history.standing.push(change);
+            history.commits.push(messages.len() - 1);
         }
-        let message = if per_task { task_message(&plan, group[0].owner.task) } else { plan_message(&plan) };
-        ours.run(&["commit", "--quiet", "--file", "-"], message.as_bytes()).await?;
-        // Otherwise the user's index would show the commit as reverted. What they have staged stays staged.
-        staging.stage(&users).await?;
+    }
+    make_commits(&turn, histories, &messages).await
+}
+
+async fn make_commits(turn: &Turn, histories: BTreeMap<PathBuf, History>, messages: &[String]) -> Result<()> {
+    let root = &turn.site.root;
+    let folder = tempfile::tempdir_in(turn.session.project.options.home.workspace_folder(root))
+        .map_err(|error| EngineError::Failed(format!("cannot make a temporary folder: {error}")))?;
+    let users = Git::open(turn).await?;
+    let ours = users.with_index(folder.path().join("index"));
+    ours.text(&["read-tree", if users.has_revision("HEAD").await { "HEAD" } else { "--empty" }]).await?;
+    let staging = Staging { turn, git: &ours, head: ours.entries().await?, users: users.entries().await? };
+    refuse_unfit(&users, root, &staging.users, &histories).await?;
+    let commits = staging.commits(histories).await?;
+    for (number, staged) in &commits {
+        ours.set_entries(&staged.committed).await?;
+        ours.run(&["commit", "--quiet", "--file", "-"], messages[*number].as_bytes()).await?;
+        users.set_entries(&staged.users).await?;
         let made = users.text(&["log", "-1", "--no-show-signature", "--format=%h %s"]).await?;
         turn.events.info(format!("Committed {made}"));
-        committed = true;
     }
-    if !committed {
+    if commits.is_empty() {
         turn.events.info("The plan has no changes that are not committed.");
     }
     Ok(())
 }
 
-/// What the completed tasks changed of the files that git would add.
-fn to_commit(turn: &Turn, plan: &PlanDocument) -> Result<Vec<Step>> {
-    let mut steps = turn.session.project.store.read(|tables| tables.plan_steps(plan.id))?;
-    let is_unfinished = |id| plan.task(id).is_some_and(|task| task.status != TaskStatus::Completed);
-    steps.retain(|step| step.place == Place::Workspace && !step.owner.task.is_some_and(is_unfinished));
+/// What the steps changed of the files that git would add.
+fn addable(plan: &PlanDocument, mut steps: Vec<Step>) -> Vec<Step> {
+    steps.retain(|step| step.place == Place::Workspace);
     let mut steps = reviewable(plan, steps);
     for step in &mut steps {
-        step.changes = step.changes.only(|change| !change.ignored && change.path.is_relative());
+        step.changes = step.changes.only(|change| !change.ignored && change.path.is_relative() && !change.is_folder());
+    }
+    steps
+}
+
+/// The completed tasks' steps. What a removed task left unfinished counts only in files that those went on to change,
+/// or once the final checks have passed with it.
+fn finished(
+    plan: &PlanDocument,
+    tasks: &HashMap<TaskId, &PlanTask>,
+    runs: &[TaskRun],
+    mut steps: Vec<Step>,
+) -> Vec<Step> {
+    let is_finished = |step: &Step| {
+        step.owner.task.and_then(|id| tasks.get(&id)).is_none_or(|task| task.status == TaskStatus::Completed)
+    };
+    let removed: HashSet<TaskId> = runs.iter().filter(|run| run.removed.is_some()).map(|run| run.task).collect();
+    let changes = steps.iter().filter(|step| is_finished(step)).flat_map(|step| &step.changes.files);
+    let built_on: HashSet<PathBuf> = changes.map(|change| change.path.clone()).collect();
+    for step in steps.iter_mut().filter(|step| !is_finished(step)) {
+        let is_left_over = step.owner.task.is_some_and(|id| removed.contains(&id));
+        let is_checked = plan.status == PlanStatus::Completed;
+        step.changes = step.changes.only(|change| is_left_over && (is_checked || built_on.contains(&change.path)));
     }
     steps.retain(|step| !step.changes.is_empty());
-    Ok(steps)
+    steps
+}
+
+fn by_file(step: &Step) -> impl Iterator<Item = (PathBuf, ChangeSet)> {
+    step.changes.files.iter().map(|change| (change.path.clone(), ChangeSet { files: vec![change.clone()] }))
 }
 
 fn plan_message(plan: &PlanDocument) -> String {
@@ -86,94 +123,35 @@ fn plan_message(plan: &PlanDocument) -> String {
 }
 
 /// Steps of no task are the repair of the validation.
-fn task_message(plan: &PlanDocument, task: Option<TaskId>) -> String {
-    match task.and_then(|id| plan.task(id)) {
+fn task_message(plan: &PlanDocument, task: Option<&PlanTask>) -> String {
+    match task {
+        Some(task) if task.status != TaskStatus::Completed => format!("{} (unfinished)\n", task.title),
         Some(task) => format!("{}\n\n{}\n", task.title, task.description),
         None => format!("{}: make the validation pass\n", plan.heading()),
     }
 }
 
 /// A commit would end an unfinished merge without its changes, or put a submodule's files in its parent.
-async fn refuse_unfit(git: &Git<'_>, root: &Path, steps: &[Step]) -> Result<()> {
+async fn refuse_unfit(
+    git: &Git<'_>,
+    root: &Path,
+    entries: &HashMap<PathBuf, Entry>,
+    files: &BTreeMap<PathBuf, History>,
+) -> Result<()> {
     for (head, what) in [("MERGE_HEAD", "merge"), ("CHERRY_PICK_HEAD", "cherry-pick"), ("REVERT_HEAD", "revert")] {
         if git.has_revision(head).await {
             return Err(EngineError::Failed(format!("a {what} is in progress; finish or abort it, then commit")));
         }
     }
-    let entries = git.entries().await?;
     let is_repository = |folder: &&Path| {
         entries.get(*folder).is_some_and(Entry::is_submodule) || root.join(folder).join(".git").exists()
     };
-    let changes = steps.iter().flat_map(|step| &step.changes.files);
-    let folders = changes.flat_map(|change| change.path.ancestors().skip(1));
+    let folders = files.keys().flat_map(|file| file.ancestors().skip(1));
     match folders.filter(|folder| !folder.as_os_str().is_empty()).find(is_repository) {
         Some(folder) => Err(EngineError::Failed(format!(
             "the plan changed {}, which is a repository of its own; commit by hand",
             folder.display()
         ))),
         None => Ok(()),
-    }
-}
-
-/// One commit's changes, on their way into an index.
-struct Staging<'a> {
-    turn: &'a Turn,
-    /// Each file's own changes, in order.
-    histories: BTreeMap<PathBuf, Vec<ChangeSet>>,
-    /// What came of merging a file onto an entry. The two indexes agree on most files, and a merge takes two processes.
-    known: HashMap<(PathBuf, Option<Entry>), Merged>,
-}
-
-enum Merged {
-    Written(Entry),
-    Removed,
-    Conflict,
-}
-
-impl<'a> Staging<'a> {
-    fn of(turn: &'a Turn, steps: &[Step]) -> Self {
-        let mut histories = BTreeMap::<PathBuf, Vec<ChangeSet>>::new();
-        for change in steps.iter().flat_map(|step| &step.changes.files).filter(|change| !change.is_folder()) {
-            histories.entry(change.path.clone()).or_default().push(ChangeSet { files: vec![change.clone()] });
-        }
-        Self { turn, histories, known: HashMap::new() }
-    }
-
-    /// Merges the changes into the index, and names the files where they do not fit.
-    async fn stage(&mut self, git: &Git<'_>) -> Result<Vec<String>> {
-        let entries = git.entries().await?;
-        let key = |file: &PathBuf| (file.clone(), entries.get(file).cloned());
-        let unknown: Vec<_> = self.histories.keys().map(key).filter(|key| !self.known.contains_key(key)).collect();
-        let merges = stream::iter(unknown).map(|(file, old)| async {
-            let merged = self.merge(git, &file, old.as_ref()).await;
-            merged.map(|merged| ((file, old), merged))
-        });
-        let merged: Vec<_> = merges.buffer_unordered(MERGES_AT_ONCE).try_collect().await?;
-        self.known.extend(merged);
-
-        let (mut updates, mut conflicts) = (Vec::new(), Vec::new());
-        for file in self.histories.keys() {
-            let old = entries.get(file);
-            match &self.known[&key(file)] {
-                Merged::Written(new) => updates.push((file.as_path(), new.clone())),
-                Merged::Removed => updates.extend(old.map(|old| (file.as_path(), old.removal()))),
-                Merged::Conflict => conflicts.push(file.display().to_string()),
-            }
-        }
-        git.set_entries(&updates).await?;
-        Ok(conflicts)
-    }
-
-    async fn merge(&self, git: &Git<'_>, file: &Path, old: Option<&Entry>) -> Result<Merged> {
-        let base = match old {
-            Some(old) => Some(git.content(file, old).await?),
-            None => None,
-        };
-        let (history, path) = (self.histories[file].clone(), file.to_owned());
-        Ok(match self.turn.site.with(move |snapshots| snapshots.onto(&history, &path, base.as_deref())).await? {
-            Some(Some(content)) => Merged::Written(git.store(file, old, &content).await?),
-            Some(None) => Merged::Removed,
-            None => Merged::Conflict,
-        })
     }
 }

@@ -3,11 +3,12 @@
 use std::{
     cell::LazyCell,
     collections::{HashMap, HashSet},
-    path::PathBuf,
+    path::{Path, PathBuf},
 };
 
 use super::{Site, change_sets};
 use crate::{
+    config,
     engine::{error::Result, project::Project},
     plan::{self, FileScope, PlanDocument},
     protocol::{FileDiff, TaskChanges, TaskId},
@@ -37,7 +38,18 @@ pub fn deliverable(plan: &PlanDocument, steps: Vec<Step>) -> Vec<Step> {
 
 /// The files of all of the plan's tasks.
 pub fn declared_files(plan: &PlanDocument) -> FileScope {
-    FileScope::new(&plan.tasks.iter().flat_map(|task| task.files.clone()).collect::<Vec<_>>())
+    scope_of(&plan.workspace, plan.tasks.iter().flat_map(|task| &task.files))
+}
+
+/// A change is seen where it lands, so a declared path also covers where its links lead within the workspace.
+pub fn scope_of<'a>(root: &Path, declared: impl IntoIterator<Item = &'a String>) -> FileScope {
+    let both = |file: &String| {
+        let real = config::resolve_or_keep(&root.join(file));
+        let real =
+            real.strip_prefix(root).ok().and_then(Path::to_str).filter(|real| Path::new(real) != Path::new(file));
+        [Some(file.clone()), real.map(str::to_owned)]
+    };
+    FileScope::new(&declared.into_iter().flat_map(both).flatten().collect::<Vec<_>>())
 }
 
 /// The [`deliverable`] steps, less the caches and ignored files that the plan does not name: what people review and commit.

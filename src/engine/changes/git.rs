@@ -97,7 +97,7 @@ impl<'a> Git<'a> {
         Ok(entries.collect())
     }
 
-    pub async fn set_entries(&self, entries: &[(&Path, Entry)]) -> Result<()> {
+    pub async fn set_entries(&self, entries: &[(PathBuf, Entry)]) -> Result<()> {
         let mut lines = String::new();
         for (file, Entry { mode, object }) in entries {
             let _ = write!(lines, "{mode} {object}\t{}{}\0", self.prefix, file.display());

@@ -2,7 +2,7 @@
 
 use std::{collections::HashSet, sync::Arc};
 
-use super::{Site, change_sets};
+use super::{Site, change_sets, reversed};
 use crate::{
     engine::{error::Result, plans::stale, project::Project},
     plan,
@@ -78,9 +78,8 @@ pub async fn write(
 }
 
 /// Reverses whatever part of the changes has been written. A file that someone else has changed since is theirs.
-pub(super) fn take_back(snapshots: &Snapshots, mut changes: ChangeSet) -> Result<(), SnapshotError> {
-    changes.files.iter_mut().for_each(|change| std::mem::swap(&mut change.before, &mut change.after));
-    match snapshots.write(&changes) {
+pub(super) fn take_back(snapshots: &Snapshots, changes: ChangeSet) -> Result<(), SnapshotError> {
+    match snapshots.write(&reversed(changes)) {
         Err(SnapshotError::Changed(_)) => Ok(()),
         done => done,
     }

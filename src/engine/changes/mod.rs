@@ -8,10 +8,12 @@ mod recorder;
 mod recovery;
 mod rehearsal;
 mod site;
+mod staging;
+mod uncommitted;
 mod undo;
 
 pub use commit::commit;
-pub use diff::{declared_files, deliverable, file_names, of_plan};
+pub use diff::{declared_files, deliverable, file_names, of_plan, scope_of};
 pub use git::in_repository;
 pub use merge::{merge, relocate, write};
 pub use recorder::Recorder;
@@ -21,6 +23,11 @@ pub use site::Site;
 pub use undo::{redo, undo};
 
 use crate::{store::Step, workspace::ChangeSet};
+
+fn reversed(mut changes: ChangeSet) -> ChangeSet {
+    changes.files.iter_mut().for_each(|change| std::mem::swap(&mut change.before, &mut change.after));
+    changes
+}
 
 fn change_sets(steps: &[Step]) -> Vec<ChangeSet> {
     steps.iter().map(|step| step.changes.clone()).collect()

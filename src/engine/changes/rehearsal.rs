@@ -33,6 +33,9 @@ pub async fn merge_rehearsal(turn: &Turn, plan: &PlanRef) -> Result<PlanDocument
     progress.tasks.retain(|task| {
         task.status == TaskStatus::Completed && plan.task(task.id).is_some_and(|now| !now.status.is_done())
     });
+    if progress.tasks.is_empty() && plan.tasks_done() < plan.tasks.len() {
+        return Err(EngineError::Failed("the rehearsal completed no task, so there is nothing to apply".into()));
+    }
     for task in progress.tasks.extract_if(.., |task| !turn.site.can_carry(task)) {
         turn.events.warn(format!(
             "Task {} works in an ignored folder, which is not merged. It is still to be run.",

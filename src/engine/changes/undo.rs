@@ -12,7 +12,7 @@ use crate::{
         turn::Turn,
     },
     plan::{self, Graph, PlanDocument, PlanStatus, PlanTask, TaskStatus},
-    protocol::{EventKind, Message, Part, Scope, TaskId, UndoReport, text},
+    protocol::{EventKind, Message, Part, Scope, TaskId, TaskRun, UndoReport, text},
     store::{Owner, Place, Progress, Step, StepKind},
     workspace::{ChangeSet, Direction},
 };
@@ -20,7 +20,15 @@ use crate::{
 pub async fn undo(turn: Turn, scope: Scope, preview: bool) -> Result<()> {
     let _lock = lock_workspace(&turn).await?;
     let (session, project) = (&turn.session, &turn.session.project);
-    let Target { mut plan, tasks, mut steps } = Target::find(&turn, &scope)?;
+    let Target { mut plan, tasks, mut steps, runs } = Target::find(&turn, &scope)?;
+    let mut progress = plan.as_ref().map(|plan| progress_of(plan, &tasks, &runs));
+    // Whichever of several undos is reversed last must know that the plan had been completed.
+    if let Some(progress) = &mut progress
+        && latest_undos(&steps, &runs)
+            .any(|was| (was.revision, was.status) == (progress.revision, PlanStatus::Completed))
+    {
+        progress.status = PlanStatus::Completed;
+    }
     steps.retain(|step| step.place != Place::Rehearsal && !matches!(step.kind, StepKind::Undo | StepKind::Move));
     match &scope {
         Scope::LastTurn => {
@@ -32,7 +40,6 @@ pub async fn undo(turn: Turn, scope: Scope, preview: bool) -> Result<()> {
         }
         Scope::Plan { task: None, .. } => {}
     }
-    let mut progress = plan.as_ref().map(|plan| progress_of(&turn, plan, &tasks)).transpose()?;
     if steps.is_empty() && progress.as_ref().is_none_or(|progress| progress.tasks.is_empty()) {
         turn.events.info("There is nothing to undo.");
         return Ok(());
@@ -83,7 +90,7 @@ pub async fn undo(turn: Turn, scope: Scope, preview: bool) -> Result<()> {
 pub async fn redo(turn: Turn, scope: Scope) -> Result<()> {
     let _lock = lock_workspace(&turn).await?;
     let (session, project) = (&turn.session, &turn.session.project);
-    let Target { mut plan, tasks, steps } = Target::find(&turn, &scope)?;
+    let Target { mut plan, tasks, steps, runs } = Target::find(&turn, &scope)?;
     let concerned = |step: &&Step| match (&scope, &step.progress) {
         (Scope::Plan { task: Some(_), .. }, Some(progress)) => {
             progress.tasks.iter().any(|task| tasks.contains(&task.id))
@@ -93,7 +100,6 @@ pub async fn redo(turn: Turn, scope: Scope) -> Result<()> {
     let undo = steps.iter().filter(|step| step.kind == StepKind::Undo).rfind(concerned);
     let undo = undo.ok_or_else(|| EngineError::Failed("there is no undo to reverse".into()))?;
     if let (Some(plan), Some(progress)) = (&mut plan, &undo.progress) {
-        let runs = project.store.read(|tables| tables.task_runs(plan.id))?;
         if let Some(task) = progress.tasks.iter().find(|task| runs.iter().any(|run| run.task == task.id)) {
             return Err(EngineError::Failed(format!(
                 "task {} has been run again since it was undone, so there is nothing to redo",
@@ -102,7 +108,8 @@ pub async fn redo(turn: Turn, scope: Scope) -> Result<()> {
         }
         restore_tasks(plan, progress);
         let same = plan.revision == progress.revision && plan.status == PlanStatus::Approved;
-        if same && progress.status == PlanStatus::Completed && plan.tasks_done() == plan.tasks.len() {
+        let is_last = latest_undos(&steps, &runs).count() <= 1;
+        if same && is_last && progress.status == PlanStatus::Completed && plan.tasks_done() == plan.tasks.len() {
             plan.set_status(PlanStatus::Completed, Utc::now())?;
         }
     }
@@ -127,6 +134,7 @@ struct Target {
     plan: Option<PlanDocument>,
     tasks: HashSet<TaskId>,
     steps: Vec<Step>,
+    runs: Vec<TaskRun>,
 }
 
 impl Target {
@@ -137,10 +145,12 @@ impl Target {
                 plan: None,
                 tasks: HashSet::new(),
                 steps: store.read(|tables| tables.chat_steps(turn.session.id))?,
+                runs: Vec::new(),
             });
         };
         let plan = plans::find_here(&turn.session, plan)?;
-        let tasks: HashSet<TaskId> =
+        let (steps, runs) = store.read(|tables| Ok((tables.plan_steps(plan.id)?, tables.task_runs(plan.id)?)))?;
+        let mut tasks: HashSet<TaskId> =
             plan.tasks.iter().filter(|each| task.is_none_or(|order| order == each.order)).map(|task| task.id).collect();
         if let Some(order) = task.filter(|_| tasks.is_empty()) {
             return Err(EngineError::Usage(format!(
@@ -148,26 +158,34 @@ impl Target {
                 text::count(plan.tasks.len(), "task")
             )));
         }
-        Ok(Self { steps: store.read(|tables| tables.plan_steps(plan.id))?, plan: Some(plan), tasks })
+        // The whole plan includes the tasks that revisions have removed.
+        tasks.extend(runs.iter().map(|run| run.task).filter(|_| task.is_none()));
+        Ok(Self { plan: Some(plan), tasks, steps, runs })
     }
 }
 
 /// How far those of `tasks` that a run has touched have come. One that was imported as done, or skipped unstarted,
 /// is not a run's doing.
-fn progress_of(turn: &Turn, plan: &PlanDocument, tasks: &HashSet<TaskId>) -> Result<Progress> {
-    let mut runs = turn.session.project.store.read(|tables| tables.task_runs(plan.id))?;
-    runs.retain(|run| tasks.contains(&run.task));
+fn progress_of(plan: &PlanDocument, tasks: &HashSet<TaskId>, runs: &[TaskRun]) -> Progress {
+    let runs: Vec<TaskRun> = runs.iter().filter(|run| tasks.contains(&run.task)).cloned().collect();
     let started: HashSet<TaskId> = runs.iter().map(|run| run.task).collect();
     let touched = |task: &&PlanTask| {
         started.contains(&task.id)
             || (tasks.contains(&task.id) && !task.status.is_done() && task.status != TaskStatus::Pending)
     };
-    Ok(Progress {
+    Progress {
         revision: plan.revision,
         status: plan.status,
         tasks: plan.tasks.iter().filter(touched).cloned().collect(),
         runs,
-    })
+    }
+}
+
+/// What the undos since the plan last ran have set aside.
+fn latest_undos<'a>(steps: &'a [Step], runs: &'a [TaskRun]) -> impl Iterator<Item = &'a Progress> {
+    let since_the_run = steps.iter().rev().take_while(|step| matches!(step.kind, StepKind::Undo | StepKind::Move));
+    let has_run_again = |task: &PlanTask| runs.iter().any(|run| run.task == task.id);
+    since_the_run.filter_map(|step| step.progress.as_ref()).filter(move |was| !was.tasks.iter().any(has_run_again))
 }
 
 /// Makes `progress` true again of the tasks that the plan still has.

@@ -1,5 +1,6 @@
 //! Plans in the engine: finding them, saving their revisions and announcing them.
 
+mod carry;
 pub mod digest;
 mod drafter;
 mod mirror;
@@ -26,7 +27,7 @@ use super::{
 };
 use crate::{
     config::HookEvent,
-    plan::{self, FindingLevel, PlanContent, PlanDocument, PlanStatus},
+    plan::{self, FindingLevel, PlanContent, PlanDocument, PlanStatus, TaskStatus},
     protocol::{EventKind, Part, PlanRef, PlanView},
 };
 
@@ -40,6 +41,8 @@ pub enum Source {
     /// The editor, or the mirror file.
     Editor,
     Restore,
+    /// The plan of the session that this one is a copy of.
+    Fork,
 }
 
 pub fn current(session: &Session) -> Result<Option<PlanDocument>> {
@@ -214,6 +217,20 @@ pub async fn save_proposal(turn: &Turn, content: PlanContent, complete: bool) ->
     Ok(plan)
 }
 
+/// Gives a fork a plan of its own, so that revising it leaves the original's alone. One that has begun stays shared,
+/// since there is only one set of files.
+pub fn fork(session: &Session) -> Result<()> {
+    let is_untouched = |plan: &PlanDocument| {
+        plan.status.is_undecided() && plan.tasks.iter().all(|task| task.status == TaskStatus::Pending)
+    };
+    let Some(original) = current(session)?.filter(is_untouched) else { return Ok(()) };
+    let (content, now) = (plan::parse(&original.markdown)?, Utc::now());
+    let mut plan = PlanDocument::new(content, original.workspace, Some(session.id), original.user_request, now);
+    plan.set_status(original.status, now)?;
+    let read = session.project.store.read(|tables| tables.fingerprints(original.id))?;
+    save_revision(session, &mut plan, Source::Fork, read)
+}
+
 /// Makes `content` the plan's next revision, if it differs.
 pub fn revise(session: &Session, plan: &mut PlanDocument, content: PlanContent, source: Source) -> Result<bool> {
     let changed = plan.revise(content, Utc::now())?;
@@ -231,15 +248,7 @@ fn save_revision(session: &Session, plan: &mut PlanDocument, source: Source, rea
     project.store.write(|tables| {
         match tables.plan(plan.id)? {
             None => plan.name = mirror::free_name(tables, plan, &folder)?,
-            // A baseline speaks of one check.
-            Some(old) => {
-                for mut run in tables.task_runs(plan.id)? {
-                    if old.task(run.task).map(|task| &task.check) != plan.task(run.task).map(|task| &task.check) {
-                        run.baseline = None;
-                        tables.save_task_run(plan.id, &run)?;
-                    }
-                }
-            }
+            Some(old) => carry::carry_progress(tables, &old, plan)?,
         }
         tables.save_revision(plan, &format!("{source:?}").to_lowercase())?;
         tables.drop_rehearsal(plan.id)?;

@@ -53,6 +53,13 @@ pub async fn render(project: &Project, mut plan: PlanDocument) -> Result<String>
             changes.iter().find(|changes| changes.order == task.order).map_or(&[][..], |changes| &changes.files);
         out += &details(task, run_of(task), changed);
     }
+    let removed = runs.iter().filter(|run| !run.files.is_empty()).filter_map(|run| Some((run.removed.as_ref()?, run)));
+    for (task, run) in removed {
+        let (status, files) = (task.status.to_string().to_lowercase(), run.files.iter().map(|file| code(file)));
+        let files = files.collect::<Vec<_>>().join(", ");
+        let _ =
+            write!(out, "\n## Removed from the plan: {}\n\n- It was {status}\n- Changed files: {files}\n", task.title);
+    }
     if !plan.validation.is_empty() {
         let result = if plan.status == PlanStatus::Completed { "passed" } else { "has not passed" };
         out += "\n## Validation\n\n";

@@ -61,8 +61,12 @@ pub fn restore(session: &Session, revision: u32) -> Result<()> {
 }
 
 pub fn cancel(session: &Session) -> Result<()> {
-    if let Some(mut plan) = super::current(session)?.filter(|plan| plan.status != PlanStatus::Completed) {
-        set_status(session, &mut plan, PlanStatus::Cancelled)?;
+    match super::current(session)? {
+        Some(plan) if plan.status == PlanStatus::Completed => {
+            session.events.info("The plan is completed, so there is nothing to cancel. Undo takes it back.");
+        }
+        Some(mut plan) => set_status(session, &mut plan, PlanStatus::Cancelled)?,
+        None => {}
     }
     session.set_mode(AppMode::Chat)
 }
@@ -135,6 +139,10 @@ pub async fn from_template(turn: Turn, name: String, request: String) -> Result<
 /// Makes the plan undecided again, so that the model's next plan revises it.
 fn send_back(turn: &Turn) -> Result<PlanDocument> {
     let mut plan = latest(&turn.session)?;
+    if matches!(plan.status, PlanStatus::Completed | PlanStatus::Cancelled) {
+        let status = plan.status.to_string().to_lowercase();
+        return Err(EngineError::Usage(format!("the plan is {status}; ask for a new plan, or edit this one yourself")));
+    }
     set_status(&turn.session, &mut plan, PlanStatus::Rejected)?;
     turn.session.set_mode(AppMode::Plan)?;
     Ok(plan)

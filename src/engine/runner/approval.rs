@@ -14,7 +14,7 @@ use crate::{
         queries,
         session::{RunChoices, Session},
         sessions::{self, Sessions},
-        turn::Turn,
+        turn::{self, Turn},
     },
     plan::{PlanDocument, PlanStatus},
     protocol::{
@@ -36,6 +36,8 @@ pub async fn approve_and_run(
     let mut turn = turn.moved_to(session.clone());
     take_latest(&session, &mut plan, revision)?;
     if plan.status == PlanStatus::Completed {
+        // Another instance may have run it.
+        plans::announce(&session, &plan)?;
         return Ok(format!("The plan is already completed: {}.", plans::report::tally(&plan)).into());
     }
     if let Some(errors) = plans::errors(&plan) {
@@ -51,13 +53,14 @@ pub async fn approve_and_run(
     // With no model to be had, the plan stays as it is.
     choose(&session, &options);
     if plan.tasks_done() < plan.tasks.len() {
-        turn.model().await?;
+        turn::check_limits(&turn.kit.setup.settings, &turn.model().await?.info())?;
     }
     turn.hook(HookEvent::PlanApproved, || json!({ "plan": plan })).await.map_err(EngineError::Failed)?;
     turn.check_interrupt()?;
     session.project.store.write(|tables| {
         tables.drop_rehearsal(id)?;
-        stale::accept_all(tables, id, &plan.workspace)
+        // Agreeing to a run in a copy is not agreeing to one in the files.
+        if options.rehearse { Ok(()) } else { stale::accept_all(tables, id, &plan.workspace) }
     })?;
     plans::set_status(&session, &mut plan, PlanStatus::Approved)?;
     session.set_mode(AppMode::Chat)?;

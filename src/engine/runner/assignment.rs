@@ -7,6 +7,7 @@ use parking_lot::Mutex;
 use super::Run;
 use crate::{
     engine::{
+        changes,
         error::Result,
         prompts,
         turn::{Role, Turn},
@@ -44,7 +45,10 @@ pub enum Halt {
 impl Assignment {
     pub(super) fn of_task(run: &Arc<Run>, index: usize) -> Self {
         let task = run.approved.tasks[index].clone();
-        let (scope, brief) = (Arc::new(FileScope::new(&task.files)), prompts::task(&task, run.approved.tasks.len()));
+        let (scope, brief) = (
+            Arc::new(changes::scope_of(&run.approved.workspace, &task.files)),
+            prompts::task(&task, run.approved.tasks.len()),
+        );
         Self { run: run.clone(), task: Some(task), scope, brief, index, whole_plan: false, halt: Mutex::default() }
     }
 

@@ -116,8 +116,12 @@ pub async fn review(turn: &Turn) -> Result<Option<Part>> {
 fn drifted_steps(turn: &Turn, assignment: &Assignment) -> Result<Vec<Step>> {
     let outside = outside(assignment);
     let mut steps = assignment.steps(turn)?;
-    // A task that declares no files cannot drift, and one that a revision has removed took its declaration with it.
-    let bound = |id| assignment.run.approved.task(id).is_some_and(|task| !task.files.is_empty());
+    // A task that declares no files cannot drift. What a revision has removed answers to the plan as it is now, unless
+    // it was completed.
+    let bound = |id| match assignment.run.approved.task(id) {
+        Some(task) => !task.files.is_empty(),
+        None => assignment.run.ledger.was_removed_unfinished(id),
+    };
     // A copy holds whatever stood in the workspace.
     let here = |place| place == turn.site.place || place == Place::Workspace;
     steps.retain(|step| {

@@ -18,7 +18,7 @@ use crate::{
         prompts,
         turn::{Conversation, Turn},
     },
-    plan::{FileScope, TaskStatus},
+    plan::{Evidence, FileScope, TaskStatus},
     protocol::{CheckPhase, Part},
 };
 
@@ -122,11 +122,16 @@ fn record_failures(run: &Run, checks: Vec<FinalCheck>) -> Result<()> {
             run.ledger.set(index, TaskStatus::Failed, None, Some(output))?;
         }
     }
-    if failures.is_empty() {
-        Ok(())
-    } else {
-        Err(EngineError::Failed(format!("the final checks fail:\n{}", failures.join("\n"))))
+    if !failures.is_empty() {
+        return Err(EngineError::Failed(format!("the final checks fail:\n{}", failures.join("\n"))));
     }
+    // A revision may have given a finished task another check, which has now run.
+    for (index, task) in run.approved.tasks.iter().enumerate() {
+        if task.evidence == Some(Evidence::Unchecked) && task.check.is_some() && run.ledger.has_run(task.id) {
+            run.ledger.set(index, TaskStatus::Completed, Some(Evidence::Passed), None)?;
+        }
+    }
+    Ok(())
 }
 
 /// A check that several tasks share belongs to the last of them. The one that has just run comes first, while its

@@ -47,6 +47,15 @@ impl Ledger {
         change(self.runs.lock().entry(task).or_insert_with(|| TaskRun::new(task)))
     }
 
+    pub fn has_run(&self, task: TaskId) -> bool {
+        self.runs.lock().contains_key(&task)
+    }
+
+    pub fn was_removed_unfinished(&self, task: TaskId) -> bool {
+        let runs = self.runs.lock();
+        runs.get(&task).and_then(|run| run.removed.as_ref()).is_some_and(|task| task.status != TaskStatus::Completed)
+    }
+
     /// The undeclared files that the user has let a task change. With no task: that any task has been let change, or
     /// that a completed one did change.
     pub fn accepted_files(&self, task: Option<TaskId>) -> HashSet<String> {

@@ -100,7 +100,7 @@ impl<'a> Schedule<'a> {
         // What a task installs goes into ignored folders, which are not merged back from a copy.
         let scope = |task: &PlanTask| {
             (jobs > 1 && !task.network && !task.files.is_empty() && turn.site.can_carry(task))
-                .then(|| FileScope::new(&task.files))
+                .then(|| changes::scope_of(&plan.workspace, &task.files))
         };
         Self { turn, run, graph, order, scopes: plan.tasks.iter().map(scope).collect(), jobs }
     }
@@ -148,7 +148,8 @@ impl<'a> Schedule<'a> {
             Some(1) => self.run.ledger.set(index, TaskStatus::Skipped, None, None).map(|()| false),
             _ => {
                 self.turn.check_interrupt()?;
-                Err(EngineError::NeedsPerson(format!("paused before task {}; run the plan again to go on", task.order)))
+                let next = if self.run.options.rehearse { "apply the rehearsal" } else { "run the plan again" };
+                Err(EngineError::NeedsPerson(format!("paused before task {}; {next} to go on", task.order)))
             }
         }
     }

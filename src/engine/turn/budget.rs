@@ -25,19 +25,12 @@ impl Budget {
         if let Some(limit) = settings.max_turns.filter(|limit| spent.requests >= *limit) {
             return Err(EngineError::TooManyReplies(limit));
         }
-        if let Some(limit) = settings.max_cost {
-            if model.cost(&Usage::default()).is_none() {
-                let id = &model.id;
-                return Err(EngineError::Usage(format!(
-                    "the price of {id} is unknown, so --max-cost cannot hold; use --max-turns"
-                )));
-            }
-            if spent.dollars >= limit {
-                let dollars = spent.dollars;
-                return Err(EngineError::Failed(format!(
-                    "stopped at ${dollars:.2}, past the limit of ${limit:.2}; raise --max-cost to go on"
-                )));
-            }
+        check_limits(settings, model)?;
+        if let Some(limit) = settings.max_cost.filter(|limit| spent.dollars >= *limit) {
+            let dollars = spent.dollars;
+            return Err(EngineError::Failed(format!(
+                "stopped at ${dollars:.2}, past the limit of ${limit:.2}; raise --max-cost to go on"
+            )));
         }
         spent.requests += 1;
         Ok(())
@@ -46,4 +39,15 @@ impl Budget {
     pub fn spend(&self, cost: Option<f64>) {
         self.0.lock().dollars += cost.unwrap_or_default();
     }
+}
+
+/// Fails if the limits cannot be kept with this model.
+pub fn check_limits(settings: &Settings, model: &ModelInfo) -> Result<()> {
+    if settings.max_cost.is_some() && model.cost(&Usage::default()).is_none() {
+        let id = &model.id;
+        return Err(EngineError::Usage(format!(
+            "the price of {id} is unknown, so --max-cost cannot hold; use --max-turns"
+        )));
+    }
+    Ok(())
 }

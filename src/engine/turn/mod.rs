@@ -14,7 +14,7 @@ use std::{collections::HashMap, path::PathBuf, sync::Arc};
 use parking_lot::Mutex;
 use tokio_util::sync::CancellationToken;
 
-pub use self::{compaction::compact_now, conversation::Conversation, converse::converse};
+pub use self::{budget::check_limits, compaction::compact_now, conversation::Conversation, converse::converse};
 use super::{
     changes::{Recorder, Site},
     error::{EngineError, Result},

@@ -19,11 +19,19 @@ impl Conversation {
     /// Adds a session's latest messages.
     pub fn restore(&mut self, messages: &[StoredMessage], has_earlier: bool) {
         self.earlier.end = messages.first().filter(|_| has_earlier).map(|first| first.id);
-        for StoredMessage { id, message } in messages {
+        self.add_stored(messages);
+        messages.last().into_iter().for_each(|last| self.add_unanswered(&last.message, None));
+    }
+
+    fn add_stored(&mut self, messages: &[StoredMessage]) {
+        for (index, StoredMessage { id, message }) in messages.iter().enumerate() {
             if message.role == Role::Assistant {
                 self.earlier.replies.push((self.entries.len(), *id));
             }
             self.add_message(message);
+            if let Some(next) = messages.get(index + 1) {
+                self.add_unanswered(message, Some(&next.message));
+            }
         }
     }
 
@@ -42,7 +50,7 @@ impl Conversation {
             return 0;
         }
         let mut start = Self { details: self.details, chatting: self.chatting, ..Self::default() };
-        start.restore(messages, false);
+        start.add_stored(messages);
         let added = start.entries.len();
         self.renumber(|index| index + added);
         self.entries.splice(..0, start.entries);

@@ -40,6 +40,16 @@ impl Conversation {
         }
     }
 
+    /// A call is shown by its result. One with none was cut short by a crash, and may have changed files.
+    pub(super) fn add_unanswered(&mut self, reply: &Message, next: Option<&Message>) {
+        let results = || next.into_iter().flat_map(Message::results);
+        for call in reply.calls().filter(|call| !results().any(|result| result.call_id == call.id)) {
+            let mut tool = Tool::new(call.id.clone(), format!("{} {}", call.name, call.arguments));
+            tool.stop();
+            self.push(Item::Tool(Box::new(tool)));
+        }
+    }
+
     pub fn apply(&mut self, event: &EventKind) {
         match event {
             EventKind::UserMessage { message } => {

@@ -5,6 +5,7 @@ use ratatui_textarea::Key as Code;
 use super::{Flow, Layer, Room, Sheet, documents, hints, reader::scrolling};
 use crate::{
     plan::{TaskId, TaskStatus},
+    protocol::text,
     tui::{
         commands::Key,
         conversation::{Conversation, Item, Tone},
@@ -50,6 +51,10 @@ impl Layer for TaskView {
         let conversation = model.tasks.entry(task.id).or_insert_with(|| {
             let mut stored = Conversation::default();
             stored.push(Item::Prose { text: Growing::new(&task.description), indent: 0 });
+            if let Some(run) = run.filter(|run| !run.files.is_empty()) {
+                stored.say(Tone::Quiet, format!("Changed {}", text::some_of(&run.files)));
+            }
+            stored.say(Tone::Quiet, task.check.as_ref().map_or("No check".into(), |check| format!("Check: {check}")));
             let output = run.map(|run| &run.check_output).filter(|output| !output.is_empty()).or(task.notes.as_ref());
             if let Some(output) = output {
                 stored.say(Tone::Quiet, output);

@@ -51,7 +51,18 @@ fn chatting(mut fed: Fed) -> Fed {
 pub fn run_of(task: TaskId, check_output: &str) -> TaskRun {
     let (usage, files, drift) = (Usage::default(), vec!["cache.py".into()], Vec::new());
     let (cost, check_output) = (Some(0.02), check_output.into());
-    TaskRun { task, attempts: 1, elapsed_ms: 4_200, usage, cost, baseline: Some(false), check_output, files, drift }
+    TaskRun {
+        task,
+        attempts: 1,
+        elapsed_ms: 4_200,
+        usage,
+        cost,
+        baseline: Some(false),
+        check_output,
+        files,
+        drift,
+        removed: None,
+    }
 }
 
 /// Task 1 is proved, and the other two run side by side.

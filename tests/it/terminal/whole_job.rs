@@ -149,3 +149,12 @@ fn a_template_starts_a_plan_whose_revisions_can_be_gone_back_to() {
     pty.press("y").loses("PLAN").loses("grep beta");
     pty.say("/plans").shows("Cancelled · 0/2");
 }
+
+#[test]
+fn a_call_that_a_kill_cut_short_is_shown_on_resuming() {
+    let model = Model::scripted([bash("touch begun; sleep 600")]);
+    let project = Project::with(&model);
+    let mut pty = Pty::open(&project, &["--permissions", "yolo"], &[]);
+    pty.say("go").wait("the command to begin", |_| project.has("begun")).signal(rustix::process::Signal::KILL);
+    Pty::open(&project, &["--continue"], &[]).shows("touch begun; sleep 600").shows("stopped");
+}

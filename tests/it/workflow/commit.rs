@@ -1,7 +1,7 @@
 //! Commits that hold a plan's changes and nothing else.
 
 use super::{plan, worker};
-use crate::support::{Project, Ran, bash};
+use crate::support::{Model, Project, Ran, bash};
 
 #[test]
 fn the_users_own_work_stays_uncommitted_even_in_the_same_file() {
@@ -76,4 +76,82 @@ fn it_never_ends_a_merge_or_swallows_a_nested_repository() {
     project.write(".git/MERGE_HEAD", project.git(&["rev-parse", "HEAD"]));
     project.run(&["plan", "commit", &id]).expect(1).says("a merge is in progress");
     assert_eq!(project.git(&["log", "--format=%s"]), "Start\n");
+}
+
+const LINES: &str = "1\n2\n3\n4\n5\n6\n7\n8\n9\nlast\n";
+
+/// A repository with the file `f`, and a plan with a task for each command. With `dirty`, the user has an edit in `f`.
+fn repository(commands: &'static [&str], tasks: usize, dirty: bool) -> (Model, Project, String) {
+    let mut next = commands.iter();
+    let model = worker(move |_| bash(next.next().unwrap()));
+    let project = Project::with(&model);
+    project.write("f", LINES).commit_all();
+    if dirty {
+        project.write("f", LINES.replace("last", "mine"));
+    }
+    let id = project.import(&plan(&["One", "Two", "Three"][..tasks]));
+    (model, project, id)
+}
+
+/// All is committed but the user's own edit, and committing again does nothing.
+#[track_caller]
+fn commits_all(project: &Project, id: &str, flags: &[&str]) {
+    project.run(&[&["plan", "commit", id], flags].concat()).expect(0);
+    assert_eq!(project.git(&["show", "HEAD:f"]), project.read("f").replace("mine", "last"));
+    assert_eq!(project.git(&["status", "--porcelain"]), if project.read("f").contains("mine") { " M f\n" } else { "" });
+    project.run(&[&["plan", "commit", id], flags].concat()).expect(0).says("no changes");
+}
+
+fn in_every_way(story: impl Fn(bool, &[&str])) {
+    for (dirty, flags) in [(false, &[][..]), (true, &[]), (true, &["--per-task"])] {
+        story(dirty, flags);
+    }
+}
+
+#[test]
+fn a_committed_task_that_is_undone_and_done_otherwise_is_replaced() {
+    in_every_way(|dirty, flags| {
+        let (_model, project, id) = repository(&["sed -i 1aold f; touch old", "sed -i 5anew f"], 1, dirty);
+        project.run(&["plan", "run", &id]).expect(0);
+        commits_all(&project, &id, flags);
+        project.run(&["plan", "undo", &id]).expect(0);
+        project.run(&["plan", "run", &id]).expect(0);
+        commits_all(&project, &id, flags);
+    });
+}
+
+#[test]
+fn each_commit_takes_up_where_the_last_left_off() {
+    in_every_way(|dirty, flags| {
+        let commands = &["sed -i 1ax f; echo a > a", "sed -i 5ay f; echo b >> a", "sed -i /y/d f; rm a"];
+        let (_model, project, id) = repository(commands, 3, dirty);
+        for code in [3, 3, 0] {
+            project.run(&["plan", "run", &id, "--step"]).expect(code);
+            commits_all(&project, &id, flags);
+        }
+    });
+}
+
+#[test]
+fn changes_that_cancel_out_hide_none_before_them() {
+    in_every_way(|dirty, flags| {
+        let (_model, project, id) = repository(&["sed -i 1ax f", "sed -i 5ay f", "sed -i /y/d f"], 3, dirty);
+        project.run(&["plan", "run", &id]).expect(0);
+        commits_all(&project, &id, flags);
+    });
+}
+
+#[test]
+fn what_the_user_has_taken_out_of_the_files_is_not_committed() {
+    in_every_way(|dirty, flags| {
+        let (_model, project, id) = repository(&["sed -i -e 1ax -e 5ay f; touch a"], 1, dirty);
+        project.run(&["plan", "run", &id]).expect(0);
+        project.write("f", project.read("f").replace("y\n", "")).git(&["clean", "-qf"]);
+        commits_all(&project, &id, flags);
+        assert!(project.read("f").contains('x'));
+        project.git(&["reset", "-q", "HEAD~"]);
+        commits_all(&project, &id, flags);
+        project.git(&["reset", "-q", "--hard", "HEAD~"]);
+        project.run(&["plan", "commit", &id]).expect(0).says("no changes");
+    });
 }

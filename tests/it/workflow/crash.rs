@@ -7,7 +7,7 @@ use std::{
 };
 
 use rustix::process::Signal;
-use serde_json::json;
+use serde_json::{Value, json};
 
 use super::{plan, signal, tagged, tasks_given, worker};
 use crate::support::{Model, Project, bash, say, wait_until};
@@ -45,14 +45,15 @@ fn built() -> Vec<(String, String)> {
     notes.chain((1..=TASKS).map(|n| (format!("{n}\n"), format!("out{n}/file")))).collect()
 }
 
-/// Kills the program a seeded moment after a seeded number of its events.
-fn kill_during(project: &Project, arguments: &[&str], events: usize, random: &mut fastrand::Rng) {
+/// Kills the program a seeded moment after a seeded number of its events, and gives all that it announced.
+fn kill_during(project: &Project, arguments: &[&str], events: usize, random: &mut fastrand::Rng) -> Vec<Value> {
     let mut child = project.spawn(&[arguments, &["--json"]].concat());
     let mut lines = BufReader::new(child.stdout.take().unwrap()).lines();
-    lines.by_ref().take(random.usize(..events)).for_each(drop);
+    let early: Vec<_> = lines.by_ref().take(random.usize(..events)).collect();
     std::thread::sleep(Duration::from_micros(random.u64(..4_000)));
     signal(&child, Signal::KILL);
     child.wait().unwrap();
+    early.into_iter().chain(lines).filter_map(|line| serde_json::from_str(&line.unwrap()).ok()).collect()
 }
 
 fn killed_runs_resume(jobs: &str) {
@@ -87,25 +88,54 @@ fn so_does_one_killed_while_it_merges_copies() {
     killed_runs_resume("3");
 }
 
-#[test]
-fn a_killed_undo_is_whole_or_taken_back() {
+/// Kills `plan VERB` at seeded moments, each time after `prepare`. Then the parts are all there or all gone, the tasks
+/// say which, and the command can be given again.
+fn killed_merges_are_whole_or_taken_back(verb: &str, prepare: impl Fn(&Project, &str)) {
     let model = builder();
     let project = Project::with(&model);
     let id = project.import(&parts());
-    project.run(&["plan", "run", &id]).expect(0);
+    let is_built = || {
+        let statuses = project.tasks(&id, "status");
+        let (is_built, is_empty) = (files(&project) == built(), fs::read_dir(&project.root).unwrap().count() == 0);
+        assert!(is_built || is_empty, "{:?}", files(&project));
+        assert_eq!(statuses, [if is_built { "Completed" } else { "Pending" }; TASKS as usize]);
+        is_built
+    };
+    prepare(&project, &id);
     let started = Instant::now();
-    project.run(&["plan", "undo", &id]).expect(0);
-    let (span, mut random) = (started.elapsed(), fastrand::Rng::with_seed(7));
+    project.run(&["plan", verb, &id]).expect(0);
+    let (span, goal, mut random) = (started.elapsed(), is_built(), fastrand::Rng::with_seed(7));
     for round in 0..kills() {
-        project.run(&["plan", "redo", &id]).expect(0);
-        assert_eq!(files(&project), built(), "round {round}");
-        let mut child = project.spawn(&["plan", "undo", &id]);
+        prepare(&project, &id);
+        let mut child = project.spawn(&["plan", verb, &id]);
         std::thread::sleep(span.mul_f64(random.f64()));
         signal(&child, Signal::KILL);
         child.wait().unwrap();
-        project.run(&["plan", "undo", &id]).expect(0);
-        assert_eq!(fs::read_dir(&project.root).unwrap().count(), 0, "round {round}");
+        // Whatever takes the workspace's lock recovers first, and this goes no further.
+        project.run(&["plan", "commit", &id]).says("not a git repository");
+        if is_built() != goal {
+            project.run(&["plan", verb, &id]).expect(0);
+        }
+        assert_eq!(is_built(), goal, "round {round}");
     }
+}
+
+#[test]
+fn a_killed_undo_is_whole_or_taken_back() {
+    killed_merges_are_whole_or_taken_back("undo", |project, id| {
+        if project.run(&["plan", "redo", id]).code != Some(0) {
+            project.run(&["plan", "run", id]).expect(0);
+        }
+        assert_eq!(files(project), built());
+    });
+}
+
+#[test]
+fn so_is_the_applying_of_a_rehearsal() {
+    killed_merges_are_whole_or_taken_back("apply", |project, id| {
+        project.run(&["plan", "undo", id]).expect(0);
+        project.run(&["plan", "run", id, "--rehearse"]).expect(0);
+    });
 }
 
 #[test]
@@ -113,9 +143,19 @@ fn a_plan_that_was_announced_survives_a_kill_whole() {
     let model =
         Model::answering(|request| if request.tool_results().is_empty() { bash("ls") } else { tagged(&parts()) });
     let project = Project::with(&model);
-    project.run(&["--plan-mode", "build the parts"]).expect(0);
+    let events = project.run(&["--plan-mode", "build the parts", "--json"]).expect(0).stdout.lines().count();
     for seed in 0..kills() {
-        kill_during(&project, &["--plan-mode", "build the parts"], 60, &mut fastrand::Rng::with_seed(seed));
+        let mut random = fastrand::Rng::with_seed(seed);
+        // Some kills come only after the last event.
+        for event in kill_during(&project, &["--plan-mode", "build the parts"], events * 5 / 4, &mut random) {
+            let transcript = || project.run(&["sessions", "--export", event["session"].as_str().unwrap()]).expect(0);
+            match (event["type"].as_str().unwrap(), event["view"]["plan"]["id"].as_str()) {
+                ("plan", Some(id)) => assert_eq!(project.plan(id)["tasks"], event["view"]["plan"]["tasks"]),
+                ("user_message", _) => drop(transcript().prints("build the parts")),
+                ("reply_finished", _) => drop(transcript().prints(event["text"].as_str().unwrap().trim())),
+                _ => {}
+            }
+        }
         project.run(&["--continue", "go on"]).expect(0).prints("Plan saved with ID");
     }
     let plans = project.run(&["plan", "list", "--json"]).json();

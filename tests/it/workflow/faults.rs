@@ -27,6 +27,27 @@ fn eight_instances_start_on_an_empty_home_and_all_write() {
 }
 
 #[test]
+fn eight_instances_run_undo_and_redo_plans_on_one_home() {
+    let model = super::writes_both();
+    let project = Project::with(&model);
+    project.write("plan.md", two_files());
+    std::thread::scope(|threads| {
+        for instance in 0..8 {
+            let (project, folder) = (&project, project.root.join(instance.to_string()));
+            threads.spawn(move || {
+                fs::create_dir(&folder).unwrap();
+                let run = |words: &[&str]| Ran::from(project.command(words).current_dir(&folder).output().unwrap());
+                let id = run(&["plan", "import", "../plan.md", "--json"]).expect(0).json()["id"].clone();
+                for verb in ["run", "undo", "run", "undo", "redo"] {
+                    assert!(!run(&["plan", verb, id.as_str().unwrap()]).expect(0).stderr.contains("warning"));
+                    assert_eq!(folder.join("b.txt").exists(), verb != "undo");
+                }
+            });
+        }
+    });
+}
+
+#[test]
 fn data_is_for_its_owner_alone_even_in_a_home_that_others_can_enter() {
     let model = super::writes_both();
     let project = Project::with(&model);

@@ -11,6 +11,7 @@ mod formats;
 mod house;
 mod manual;
 mod parallel;
+mod replanning;
 mod review;
 mod running;
 mod undo;
