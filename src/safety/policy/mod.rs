@@ -205,7 +205,9 @@ impl Policy {
     /// What is kept from a command with these grants. `known_secret` gives the secret files that have been found.
     pub fn veil(&self, grants: &Grants, known_secret: impl FnOnce() -> Vec<PathBuf>) -> Option<Veil> {
         // To hear of every file that it opens would make the fastest search several times slower.
-        if grants.reader == Reader::PlainSearch && self.deny.rules.read.is_empty() {
+        // The user's own settings for it may turn on `--hidden`.
+        let is_plain_search = grants.reader == Reader::PlainSearch && std::env::var_os("RIPGREP_CONFIG_PATH").is_none();
+        if is_plain_search && self.deny.rules.read.is_empty() {
             return None;
         }
         // A profile is sent as JSON. The broker needs no list, and so covers the rest.

@@ -8,7 +8,13 @@ use std::{
     process::Command,
 };
 
-use planwright::safety::{Confinement, Grants, sandbox};
+use planwright::{
+    config::PathRules,
+    safety::{
+        Confinement, Grants,
+        sandbox::{self, Veil},
+    },
+};
 
 use super::site::{Site, fingerprint, has};
 
@@ -327,6 +333,34 @@ async fn a_copy_stands_in_for_the_original_and_cannot_change_it() {
     assert_eq!(ran.succeeded, sandbox::can_mount(), "{ran:?}");
     assert_eq!(site.read_only("cat file.txt").await.output, "copy\n");
     assert!(fingerprint(&original) == before);
+}
+
+#[tokio::test]
+async fn secret_and_denied_files_are_veiled_in_the_workspace_and_in_a_copy() {
+    let mut site = Site::new();
+    site.write("project/.env", "API_TOKEN=made-up-token\n");
+    site.write("project/key.pem", "made-up key");
+    site.prepare("mkdir ../data/copies && cp -a . ../data/copies/1");
+    let workspace = site.context.working_directory.clone();
+    let denied = PathRules::new(&["*.pem".to_owned()], &site.home, true).into();
+    let (known_secret, known_denied) = (vec![workspace.join(".env")], vec![workspace.join("key.pem")]);
+    let veil = Veil { workspace: workspace.clone(), denied, known_secret, known_denied, ..Veil::default() };
+    for is_in_copy in [false, true] {
+        if is_in_copy {
+            site.context.original =
+                Some(std::mem::replace(&mut site.context.working_directory, site.root.join("data/copies/1")));
+        }
+        let run = async |script: &str, confinement| {
+            let launch = site.bash(script).confined(confinement, &site.context).veiled(Some(veil.clone()));
+            site.launch(script, launch).await.output
+        };
+        let read =
+            run("cat file.txt .env key.pem /proc/self/cwd/{.env,key.pem}", Confinement::ReadOnly(Grants::default()))
+                .await;
+        assert!(read.starts_with("textAPI_TOKEN=[masked API_TOKEN]\n") && !read.contains("made-up"), "{read}");
+        let built = run("echo new >new && cat new .env key.pem", Confinement::Workspace(Grants::default())).await;
+        assert_eq!(built, "new\nAPI_TOKEN=made-up-token\ncat: key.pem: Permission denied\n");
+    }
 }
 
 #[tokio::test]
