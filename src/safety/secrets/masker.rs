@@ -2,7 +2,7 @@
 
 use std::{
     borrow::Cow,
-    collections::{BTreeMap, HashSet},
+    collections::{BTreeMap, BTreeSet, HashSet},
     fs::{self, DirEntry},
     path::{Path, PathBuf},
     time::{Duration, Instant, SystemTime},
@@ -15,7 +15,7 @@ use super::{
     encodings::Encodings,
     is_env_file,
     nearby::{SEARCH_INTERVAL, find_in, find_nearby},
-    values::{MARKER_START, Secret, assignments, looks_secret, marker, secrets_of},
+    values::{MASKED, Secret, assignments, looks_secret, marker, secrets_of, stand_in},
 };
 
 const CLOCK_TICK: Duration = Duration::from_secs(2);
@@ -33,8 +33,8 @@ struct State {
     secrets: Vec<Secret>,
     /// Made from `secrets` when it is first needed.
     encodings: Option<Encodings>,
-    /// Of all variables in the files. The masked form of a file may hide any of them.
-    names: HashSet<String>,
+    /// What the masked form of a file may show in place of its values.
+    stand_ins: BTreeSet<String>,
     files: BTreeMap<PathBuf, EnvFile>,
     searched: Option<Instant>,
     /// The root's time when it was last listed. It is listed again as soon as that changes.
@@ -104,12 +104,12 @@ impl Masker {
 
     /// A mask in this text, if it holds one. Written to a file, it would take the place of the real value.
     pub fn marker_in(&self, text: &str) -> Option<String> {
-        memchr::memmem::find(text.as_bytes(), MARKER_START.as_bytes())?;
+        memchr::memmem::find(text.as_bytes(), MASKED.as_bytes())?;
         // A resumed session has masks in its history before anything has been masked anew.
         let mut state = self.state.lock();
         self.refresh(&mut state);
-        let names = state.secrets.iter().map(|secret| &secret.name).chain(&state.names);
-        names.map(|name| marker(name)).find(|marker| text.contains(marker))
+        let markers = state.secrets.iter().map(|secret| marker(&secret.name));
+        markers.chain(state.stand_ins.iter().cloned()).find(|marker| text.contains(marker))
     }
 
     fn refresh(&self, state: &mut State) {
@@ -142,7 +142,7 @@ impl Masker {
                 let start = found.len();
                 for (name, value) in assignments(&text) {
                     found.extend(self.secrets_of(name, value));
-                    state.names.insert(name.to_owned());
+                    state.stand_ins.extend(stand_in(name, value).into_iter().chain([marker(name)]));
                 }
                 file.values = found[start..].iter().map(|secret| secret.value.clone()).collect();
             }

@@ -57,7 +57,8 @@ const EVERYDAY: &[&str] = &[
     "minioadmin",
     "placeholder",
 ];
-pub const MARKER_START: &str = "[masked ";
+/// The word that every stand-in for a secret has.
+pub const MASKED: &str = "masked";
 /// A shorter value would match by chance.
 pub const MIN_LENGTH: usize = 8;
 
@@ -105,14 +106,14 @@ pub fn stand_in(name: &str, value: &str) -> Option<String> {
     secrets_of(name, value, is_secret).first()?;
     Some(match login_in(value).filter(|_| !is_secret) {
         // It stays a valid address, since programs parse those as they start.
-        Some((user, password)) => value.replacen(&format!("{user}:{password}@"), &format!("{user}:masked@"), 1),
+        Some((user, password)) => value.replacen(&format!("{user}:{password}@"), &format!("{user}:{MASKED}@"), 1),
         None => marker(name),
     })
 }
 
 /// What stands in the place of a variable's value.
 pub fn marker(name: &str) -> String {
-    format!("{MARKER_START}{name}]")
+    format!("[{MASKED} {name}]")
 }
 
 /// The user and the password in an address such as `postgres://user:password@host`.

@@ -140,7 +140,8 @@ fn the_masked_form_keeps_lines_and_settings_and_hides_what_may_be_a_key() {
     let (real, masked): (Vec<_>, Vec<_>) = lines.into_iter().unzip();
     project.write(".env", real.join("\n")).write("show.sh", "cat .env");
     assert_says(&unattended(&mut project, PLAN, [bash("sh show.sh")])[0], &masked.join("\n"));
-    assert_outcomes(&unattended(&mut project, BUILD, [bash("echo '[masked STRIPE]' >copy")]), &["failed"]);
+    let copies = ["echo '[masked STRIPE]' >copy", "echo postgres://app:masked@db/app >copy", "echo masked >copy"];
+    assert_outcomes(&unattended(&mut project, BUILD, copies.map(bash)), &["failed", "failed", "ok"]);
 }
 
 #[test]
