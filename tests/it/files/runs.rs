@@ -5,7 +5,7 @@ use std::fs;
 use serde_json::json;
 
 use super::desk::{picture, sh};
-use crate::support::{Model, Project, Reply, bash, call, say, write};
+use crate::support::{Hold, Model, Project, Ran, Reply, bash, call, say, write};
 
 const TWO_TASKS: &str = "# Two tasks\n\n## Tasks\n\n### 1. First\n\n### 2. Second\n";
 
@@ -38,9 +38,19 @@ fn however_a_file_was_saved_only_the_replaced_bytes_differ() {
 #[test]
 fn of_a_file_that_is_one_huge_line_the_model_gets_head_and_tail() {
     let reads = call("read_file", json!({"path": "huge"})).call("grep", json!({"pattern": "TAIL"}));
-    let (project, model) = project("", [reads, say("Done.")]);
+    let holds = [Hold::default(), Hold::default()];
+    let (project, model) = project("", [reads.hold(&holds[0]), say("Done.").hold(&holds[1])]);
     project.write("huge", ["HEAD", &"x".repeat(50 << 20), "TAIL"].concat());
-    project.run(&["look"]).expect(0);
+    let planwright = project.spawn(&["look"]);
+    let [before, after] = holds.map(|hold| {
+        hold.wait_until_reached();
+        let status = fs::read_to_string(format!("/proc/{}/status", planwright.id())).unwrap();
+        hold.release();
+        let peak = status.lines().find_map(|line| line.strip_prefix("VmHWM:")?.split_whitespace().next());
+        peak.unwrap().parse::<usize>().unwrap() << 10
+    });
+    Ran::from(planwright.wait_with_output().unwrap()).expect(0);
+    assert!(after < before + (40 << 20), "the peak of memory went from {before} to {after} bytes");
     let results = model.last_request().tool_results();
     assert!(results[0].len() < 5000 && results[0].starts_with("HEAD") && results[0].ends_with("TAIL"));
     assert_eq!(results[1], "huge: [not searched: a line is too long]\n");

@@ -162,9 +162,20 @@ async fn long_output_keeps_its_head_and_tail_and_the_rest_can_be_read() {
 async fn nothing_waits_for_a_person() {
     let session = Session::new();
     session.user.context.lock().auto_approve = Permissions::Yolo;
-    let script =
-        "git -p log >/dev/null; git commit --allow-empty; cat; read -rsp Password: </dev/tty; $EDITOR x; echo returned";
+    let script = "git commit --allow-empty; cat; read -rsp Password: </dev/tty; $EDITOR x; echo returned";
     assert!(session.bash(script).await.content.ends_with("returned\n"));
+}
+
+#[tokio::test]
+async fn no_pager_starts_even_on_a_terminal_that_the_command_makes() {
+    if has(&["python3"]) {
+        let session = Session::new();
+        session.user.context.lock().auto_approve = Permissions::Yolo;
+        session.site.prepare("git config core.pager 'touch paged'");
+        let log = "python3 -c 'import os, subprocess; subprocess.run([\"git\", \"log\"], stdout=os.openpty()[1])'; ls";
+        assert_eq!(session.bash(log).await.content, "file.txt\n");
+        assert_eq!(session.bash(&format!("unset GIT_PAGER; {log}")).await.content, "file.txt\npaged\n");
+    }
 }
 
 #[tokio::test]
