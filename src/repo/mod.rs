@@ -1,5 +1,5 @@
-//! What git's files and `stat` say of a project. Git itself is never run: it may be missing, and a repository's settings
-//! can make it start other programs.
+//! What git's files and `stat` say of a project. Git itself is never run: it may be missing, and a repository's
+//! settings can make it start other programs.
 
 mod folders;
 pub mod ignored;

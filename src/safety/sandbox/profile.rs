@@ -131,7 +131,8 @@ impl Profile {
         Some(Kind { filter: self.filter?, is_veiled: self.veil.is_some(), masks_secrets: self.masks_secrets() })
     }
 
-    /// A read-only command or an experiment runs unasked, has no network to use a secret on, and could print one encoded.
+    /// A read-only command or an experiment runs unasked, has no network to use a secret on, and could print one
+    /// encoded.
     fn masks_secrets(&self) -> bool {
         matches!(self.network, Network::Closed | Network::OwnServers)
     }

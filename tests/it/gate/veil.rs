@@ -1,4 +1,5 @@
-//! A command that reads a secret or denied file without naming it does not get it, and an encoded value is still masked.
+//! A command that reads a secret or denied file without naming it does not get it, and an encoded value is still
+//! masked.
 
 use std::{fs::File, time::SystemTime};
 

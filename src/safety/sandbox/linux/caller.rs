@@ -62,8 +62,8 @@ impl Target {
 }
 
 impl Caller {
-    /// Has a caller and the broker take turns on one processor, which makes a call several times cheaper. Kernels before
-    /// 6.6 do without.
+    /// Has a caller and the broker take turns on one processor, which makes a call several times cheaper. Kernels
+    /// before 6.6 do without.
     pub fn hurry(listener: &OwnedFd) {
         // SAFETY: this request takes its flags as a number, and no memory.
         unsafe { libc::ioctl(listener.as_raw_fd(), libc::SECCOMP_IOCTL_NOTIF_SET_FLAGS, SYNC_WAKE_UP) };

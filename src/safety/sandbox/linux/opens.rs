@@ -1,8 +1,8 @@
 //! Holds a command to its [`Veil`]: the broker hears of each file that it opens to read, or gives another name.
 //!
 //! Unlike a mount, this leaves what `stat` says as it is, so git and `ls -l` are right, and it needs no list of files.
-//! A call that is let through is carried out by the kernel, so a second thread could change its path in between. That is
-//! why Landlock also closes the known files to a script in the read-only sandbox.
+//! A call that is let through is carried out by the kernel, so a second thread could change its path in between. That
+//! is why Landlock also closes the known files to a script in the read-only sandbox.
 
 use std::{
     ffi::{c_int, c_long},
