@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use super::{
     FileScope, Finding, FindingLevel, Graph, PlanDocument, PlanTask, TaskType,
     graph::Ancestry,
-    parse::inline::words,
+    parse::{fields::Fields, inline::words},
     scope::{self, WILDCARDS},
 };
 
@@ -81,8 +81,41 @@ pub fn lint(plan: &PlanDocument, exists: &dyn Fn(&str) -> bool) -> Vec<Finding> 
         lint.install(index, task);
     }
     lint.missing_checks();
+    lint.findings.extend(untested_claims(plan));
     lint.findings.sort_by_key(|finding| (finding.level, finding.task));
     lint.findings
+}
+
+/// Warnings of what the prose beside a check expects and no command tests.
+pub fn untested_claims(plan: &PlanDocument) -> Vec<Finding> {
+    let warning = |task: Option<u32>, claim: &str| {
+        let whose = task.map_or("The validation".into(), |order| format!("Task {order}"));
+        let message = format!(
+            "{whose} expects \"{claim}\", which no check tests. Write one command that exits 0 only if that holds."
+        );
+        Finding { level: FindingLevel::Warning, task, message }
+    };
+    let of_task = |task: &PlanTask| {
+        let mut untested = Fields::of(&task.description).untested;
+        // A title such as "Add it. Check: `a` prints a list" holds the check too.
+        untested.extend(task.title.rfind("Check: ").into_iter().flat_map(|at| Fields::of(&task.title[at..]).untested));
+        // A check that was replaced since is no longer the one that the prose is about.
+        let holds = |command: &str| {
+            let Some(check) = &task.check else { return !command.is_empty() };
+            let is_whole = |(at, _): (usize, &str)| !check[at + command.len()..].trim_start().starts_with('|');
+            check.match_indices(command).any(is_whole)
+        };
+        let first = untested.iter().take(USERS_COMPARED).find(|untested| holds(&untested.command))?;
+        Some(warning(Some(task.order), &first.claim))
+    };
+    let mut findings: Vec<Finding> =
+        plan.tasks.iter().filter(|task| !task.status.is_done()).filter_map(of_task).take(LISTED_SINGLY).collect();
+    if !plan.validation.is_empty() {
+        let untested = Fields::of(&plan.other_text()).untested;
+        let first = untested.iter().find(|untested| !untested.command.is_empty());
+        findings.extend(first.map(|untested| warning(None, &untested.claim)));
+    }
+    findings
 }
 
 struct Lint<'a> {

@@ -24,7 +24,7 @@ pub use diff::diff;
 pub use document::{Evidence, PlanDocument, PlanTask, Risk, Severity, TaskType};
 pub use graph::{Graph, width};
 pub use ids::{PlanId, SessionId, TaskId, TurnId};
-pub use lint::lint;
+pub use lint::{lint, untested_claims};
 pub use parse::{MAX_BYTES, MAX_NESTING, MAX_TASKS, ParseError, PlanContent, decode, parse};
 pub use review::{Change, FieldChange, Finding, FindingLevel, PlanDiff, PlanEdit, TaskDiff, Word};
 pub use scope::{FileScope, is_cache};

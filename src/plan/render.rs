@@ -7,6 +7,7 @@ use super::{
     code::{code_span, fenced, span_with},
     parse::{
         self,
+        fields::{Fields, Read},
         lines::{self, closed},
     },
 };
@@ -32,7 +33,7 @@ pub(super) fn document(content: &PlanContent, other_text: &str) -> String {
             "Tasks",
             if content.tasks.is_empty() { String::new() } else { format!("\n{}", task_list(&content.tasks)) },
         ),
-        section("Validation", content.validation.iter().map(|command| check_line(command)).collect()),
+        section("Validation", content.validation.iter().map(|command| check_line("Check", command)).collect()),
         under_own_heading(other_text),
     ];
     paragraphs(&parts)
@@ -90,11 +91,13 @@ pub(super) fn task_list(tasks: &[PlanTask]) -> String {
                 task.files.iter().map(|path| path_span(path)).collect::<Vec<_>>().join(", ")
             );
         }
+        let has_rival = description.contains([':', '：', '*']) && Fields::of(&description).checks.read == Read::Wholly;
+        let label = if has_rival { "Only check" } else { "Check" };
         match &task.check {
-            Some(command) => text.push_str(&check_line(command)),
+            Some(command) => text.push_str(&check_line(label, command)),
             // Otherwise a command that the prose mentions would become the check.
-            None if description.contains([':', '：']) || task.title.contains("Check: ") => {
-                text.push_str("- Check: none\n")
+            None if has_rival || description.contains([':', '：']) || task.title.contains("Check: ") => {
+                let _ = writeln!(text, "- {label}: none");
             }
             None => {}
         }
@@ -113,13 +116,13 @@ pub(super) fn task_list(tasks: &[PlanTask]) -> String {
     text
 }
 
-fn check_line(command: &str) -> String {
+fn check_line(label: &str, command: &str) -> String {
     let command = command.trim();
     if !command.contains('\n') {
-        return format!("- Check: {}\n", code_span(command));
+        return format!("- {label}: {}\n", code_span(command));
     }
     let block: String = fenced("sh", command).lines().map(|line| format!("  {line}\n")).collect();
-    format!("- Check:\n{block}")
+    format!("- {label}:\n{block}")
 }
 
 /// In single backticks, a name with a comma would be read as a list.

@@ -96,7 +96,9 @@ impl PlanDocument {
         let is_as_meant = |(read, meant): (&PlanTask, &PlanTask)| {
             // A check that was just typed may lose its prompt sign.
             let same_check = match (&read.check, &meant.check) {
-                (Some(read), Some(meant)) => meant.trim().ends_with(read.trim()),
+                (Some(read), Some(typed)) if matches!(edit, PlanEdit::SetCheck(..)) && meant.id == *id => {
+                    typed.trim().ends_with(read.trim())
+                }
                 (read, meant) => read == meant,
             };
             same_check && (&read.files, read.network, read.timeout) == (&meant.files, meant.network, meant.timeout)

@@ -177,11 +177,15 @@ impl Pattern {
         // `crates/*/src` names folders, but a `*` in the last part must not reach into one.
         let names_folders = !self.text.rsplit('/').next().is_some_and(|name| name.contains('*'));
         let mut candidates = std::path::Path::new(path).ancestors().take(if names_folders { usize::MAX } else { 1 });
+        // Compiling a glob costs far more than this, and a plan may have hundreds.
+        let may_match =
+            self.fixed_start().and_then(|start| start.split('\\').next()).is_some_and(|start| path.starts_with(start));
         // `app/[id]/page.tsx` is a path as well as a glob.
         is_within(path, &self.text)
-            || self
-                .glob()
-                .is_some_and(|glob| candidates.any(|path| !path.as_os_str().is_empty() && glob.is_match(path)))
+            || may_match
+                && self
+                    .glob()
+                    .is_some_and(|glob| candidates.any(|path| !path.as_os_str().is_empty() && glob.is_match(path)))
     }
 
     fn glob(&self) -> Option<&GlobSet> {

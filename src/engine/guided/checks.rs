@@ -24,13 +24,12 @@ const RUNNERS: &[(&str, &str, &str)] = &[
     (".sh", "", "bash"),
 ];
 
-/// How the tests that have most to do with `request` are probably run.
-pub async fn test_command(project: &Project<'_>, request: &str) -> Option<String> {
+/// How the tests that rank highest are probably run.
+pub fn test_command(project: &Project<'_>, ranked: &[(usize, String)]) -> Option<String> {
     let holds = |file: &str, text: &str| project.start_of(file).is_some_and(|start| start.contains(text));
     if let Some((.., command)) = MARKS.iter().find(|(mark, text, _)| holds(mark, text)) {
         return Some((*command).to_owned());
     }
-    let ranked = project.ranked(request).await;
     let mut tests = ranked.iter().map(|(_, file)| file).filter(|file| is_test(name_of(file)));
     tests.find_map(|file| {
         let (.., runner) = RUNNERS.iter().find(|(ending, text, _)| file.ends_with(ending) && holds(file, text))?;

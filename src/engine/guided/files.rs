@@ -64,7 +64,11 @@ impl<'a> Project<'a> {
 
     /// The list of files, and those that have most to do with `about`, within `room` bytes.
     pub async fn overview(&self, about: &str, except: Option<&str>, room: usize) -> String {
-        let ranked = self.ranked(about).await;
+        self.overview_of(&self.ranked(about).await, except, room).await
+    }
+
+    /// The same for files that are ranked already.
+    pub async fn overview_of(&self, ranked: &[(usize, String)], except: Option<&str>, room: usize) -> String {
         let listed: Vec<_> = ranked.iter().take(LISTED).map(|(_, file)| file.as_str()).collect();
         let mut out = match listed.is_empty() {
             true => "The project has no files yet.\n".to_owned(),

@@ -66,10 +66,11 @@ pub async fn plan(
         }
     }
     let project = Project::read(turn).await;
-    let test_command = checks::test_command(&project, &request).await;
+    let ranked = project.ranked(&request).await;
+    let test_command = checks::test_command(&project, &ranked);
     let prompt = format!(
         include_str!("../prompts/guided-plan.md"),
-        overview = project.overview(&request, None, guided.room(FILES)).await,
+        overview = project.overview_of(&ranked, None, guided.room(FILES)).await,
         request = request,
         tests = test_command
             .as_ref()

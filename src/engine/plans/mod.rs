@@ -159,8 +159,7 @@ pub fn errors(plan: &PlanDocument) -> Option<String> {
 
 /// Sends lint's errors back to the model.
 pub fn correction(errors: String) -> Part {
-    let text =
-        format!("The plan cannot run:\n{errors}\nWrite the whole plan again, corrected, between <plan> and </plan>.");
+    let text = format!("{errors}\nWrite the whole plan again, corrected, between <plan> and </plan>.");
     Part::Note { text, label: Some("The plan has errors, and goes back to the model".into()) }
 }
 

@@ -1,55 +1,121 @@
 //! Tells a shell command from a sentence, so that prose is never run.
 
 use super::{
+    expectation::Subject,
     fields::Read,
-    inline::{code_spans, split_at_spans, without_asides, words},
+    inline::{split_at_spans, without_asides, words},
+    remark::{self, Token, Word},
     vocabulary,
 };
 
-/// The commands in a field's value. `declared`: the label was `Check`, so the benefit of the doubt goes to a command.
-pub fn from_text(value: &str, declared: bool) -> (Vec<String>, Read) {
-    let (mut spans, around) = code_spans(value);
-    spans.retain(|span| !span.is_empty());
-    let (commands, read) = if spans.is_empty() {
-        let bare = ["Run ", "run ", "$ "].iter().find_map(|lead| value.strip_prefix(lead)).unwrap_or(value).trim();
-        let (bare, remark) = split_remark(bare);
-        let fits = is_compound(bare) || (is_command(bare) || declared && has_shell_syntax(bare)) && !is_sentence(bare);
-        let command = (fits && !expects_failure(bare, remark)).then(|| bare.to_owned());
-        (Vec::from_iter(command), if remark.is_empty() { Read::Wholly } else { Read::Partly })
-    } else if declared && words(&around).next().is_none() {
-        (spans, Read::Wholly)
-    } else if let Some(commands) = declared.then(|| leading_commands(value)).flatten() {
-        (commands, Read::Partly)
-    } else {
-        let only_asks_to_pass = words(&without_asides(&around)).all(|word| vocabulary::AROUND_COMMAND.has(&word))
-            && !words(&around).any(|word| word.starts_with("fail") || word == "nothing" || word == "empty");
-        let in_asides = code_spans(&without_asides(value)).0.len();
-        spans.truncate(in_asides.max(1));
-        spans.retain(|span| only_asks_to_pass && is_command(span));
-        (spans, Read::Partly)
-    };
-    match commands {
-        commands if commands.is_empty() || !declared && !commands.iter().all(|command| is_one_shot(command)) => {
-            (Vec::new(), Read::Nothing)
-        }
-        commands => (commands, if declared { read } else { Read::Partly }),
-    }
+/// What the prose beside a command expects, and its check does not test.
+pub struct Untested {
+    pub command: String,
+    pub claim: String,
 }
 
-/// The commands in the code spans that a value starts with, whatever it goes on to say about them.
-fn leading_commands(value: &str) -> Option<Vec<String>> {
+/// The checks in a field's value, and how much of it they stand for.
+pub struct Found {
+    pub checks: Vec<String>,
+    pub untested: Vec<Untested>,
+    pub read: Read,
+}
+
+/// `declared`: the label was `Check`, so the benefit of the doubt goes to a command.
+pub fn from_text(value: &str, declared: bool) -> Found {
     let (spans, gaps) = split_at_spans(value);
-    let only_links = |gap: &str| words(&without_asides(gap)).all(|word| vocabulary::AROUND_COMMAND.has(&word));
-    let joins = |gap: &str| {
-        gap.matches('(').count() == gap.matches(')').count()
-            && (gap.contains([',', ';', '&']) || words(gap).any(|word| word == "and" || word == "then"))
+    let is_quoted = spans.iter().any(|span| !span.is_empty());
+    let commands = match is_quoted {
+        true => quoted_commands(&spans, &gaps, declared),
+        false => Vec::from_iter(bare_command(value, declared)),
     };
-    let leads = |&at: &usize| {
-        only_links(gaps[at]) && (at == 0 || joins(gaps[at])) && is_quoted_command(&spans[at], gaps[at + 1])
-    };
-    let count = (0..spans.len()).take_while(leads).count();
-    let last = spans[..count].last()?;
-    (!expects_failure(last, &gaps[count..].join(" "))).then(|| spans[..count].to_vec())
+    let is_plain = commands.iter().all(|(_, remark)| remark.is_empty()) && (!is_quoted || only_signs(&gaps));
+    let is_fit = declared || commands.iter().all(|(command, _)| is_command(command) && is_one_shot(command));
+    let mut found = Found { checks: Vec::new(), untested: Vec::new(), read: Read::Nothing };
+    for (command, remark) in commands {
+        let held = remark::hold(command, &remark);
+        found.checks.extend(held.check);
+        found.untested.extend(held.untested.map(|claim| Untested { command: command.to_owned(), claim }));
+    }
+    // Only a command that was both declared and quoted is worth running for a part of what is said.
+    if !is_fit || !(declared && is_quoted || found.untested.is_empty()) {
+        found.checks.clear();
+        found.untested.clear();
+    } else if !found.checks.is_empty() {
+        found.read = if declared && is_plain { Read::Wholly } else { Read::Partly };
+    }
+    found
+}
+
+/// Whether the text around the code spans says nothing, not even by an arrow or a colon.
+fn only_signs(gaps: &[&str]) -> bool {
+    let points = |gap: &str| gap.trim() == ":" || remark::tokens(gap).iter().any(|sign| sign.word == Word::Gives);
+    gaps.iter().all(|gap| words(gap).next().is_none() && !points(gap))
+}
+
+/// The commands in a value's code spans, each with what is said of it. The first span has to be one.
+fn quoted_commands<'a>(spans: &'a [String], gaps: &[&'a str], declared: bool) -> Vec<(&'a str, Vec<Token<'a>>)> {
+    if declared && only_signs(gaps) {
+        return spans.iter().filter(|span| !span.is_empty()).map(|span| (span.as_str(), Vec::new())).collect();
+    }
+    let mut commands: Vec<(&str, Vec<Token>)> = Vec::new();
+    let mut depth = 0_usize;
+    for (span, pair) in spans.iter().zip(gaps.windows(2)) {
+        let mut before = remark::tokens(pair[0]);
+        depth = (depth + pair[0].matches('(').count()).saturating_sub(pair[0].matches(')').count());
+        let lead = before
+            .iter()
+            .rev()
+            .take_while(|token| token.word != Word::And && vocabulary::BEFORE_COMMAND.has(token.text))
+            .count();
+        before.truncate(before.len() - lead);
+        let starts = match commands.last() {
+            None => words(&without_asides(pair[0])).all(|word| vocabulary::BEFORE_COMMAND.has(&word)),
+            // In "prints `a` and `b c`" the last span is more output, unless it is plainly a command.
+            Some((_, remark)) => {
+                let may_be_output = remark.last().is_some_and(|last| last.word == Word::Literal);
+                depth == 0
+                    && before.last().is_some_and(|last| last.word == Word::And)
+                    && (!may_be_output || is_command(span) && (span.contains(' ') || words(pair[1]).next().is_some()))
+            }
+        } && is_quoted_command(span, pair[1]);
+        match commands.last_mut() {
+            Some((_, remark)) if starts => remark.extend(before),
+            Some((_, remark)) => remark.extend(remark::tokens(pair[0]).into_iter().chain([Token::quoted(span)])),
+            None if starts => {}
+            None => return Vec::new(),
+        }
+        if starts {
+            commands.push((span, Vec::new()));
+        }
+    }
+    if let (Some(((last, remark), others)), Some(end)) = (commands.split_last_mut(), gaps.last()) {
+        remark.extend(remark::tokens(end));
+        // "`grep a src` and `grep b src` find nothing" is said of both.
+        let of_all = remark.iter().take(2).any(|token| matches!(token.text, "both" | "each"));
+        let is_search = Subject::new(last).is_search;
+        for (other, own) in others.iter_mut().rev().take(MOST_SHARING) {
+            if own.iter().any(|token| token.word != Word::And)
+                || !(of_all || is_search && Subject::new(other).is_search)
+            {
+                break;
+            }
+            own.clone_from(remark);
+        }
+    }
+    commands
+}
+
+/// How many commands one remark can be said of. It keeps a line of commands and words from costing n².
+const MOST_SHARING: usize = 16;
+
+/// A value without backticks as a command, and what is said of it.
+fn bare_command(value: &str, declared: bool) -> Option<(&str, Vec<Token<'_>>)> {
+    let bare = ["Run ", "run ", "$ "].iter().find_map(|lead| value.strip_prefix(lead)).unwrap_or(value).trim();
+    let command = before_verb(before_aside(bare));
+    let fits =
+        is_compound(command) || (is_command(command) || declared && has_shell_syntax(command)) && !is_sentence(command);
+    fits.then(|| (command, remark::tokens(&bare[command.len()..])))
 }
 
 /// Whether a code span is a command, and not a file or an identifier that the text `after` it describes.
@@ -65,28 +131,26 @@ fn is_quoted_command(span: &str, after: &str) -> bool {
     is_runnable && !is_described
 }
 
-/// "`grep old src` finds nothing" asks for the opposite of a zero exit status. "Fails until it is done" does not.
-fn expects_failure(command: &str, remark: &str) -> bool {
-    let remark: Vec<String> = words(remark).collect();
-    let says = |wanted: &[&str]| remark.iter().any(|word| wanted.contains(&word.as_str()));
-    let is_search = !command.starts_with('!')
-        && words(command.rsplit('|').next().unwrap_or(command)).take(2).any(|word| word == "grep" || word == "rg");
-    let has_bad_status = remark.windows(2).any(|pair| {
-        matches!(pair[0].as_str(), "exit" | "exits" | "code" | "status")
-            && pair[1].parse::<u8>().is_ok_and(|code| code > 0)
-            || pair == ["non", "zero"]
-    });
-    let fails = (says(&["fail", "fails", "nonzero"]) || has_bad_status) && !says(&["not", "no", "never"]);
-    (fails || is_search && says(&["nothing", "empty", "no"]))
-        && !remark.iter().any(|word| vocabulary::CONDITION.has(word))
-}
-
-/// Splits `make lint (takes a minute)`. To a shell, a parenthesis after a word would be an error.
-fn split_remark(text: &str) -> (&str, &str) {
+/// The command of `make lint (takes a minute)`. To a shell, a parenthesis after a word would be an error.
+fn before_aside(text: &str) -> &str {
     let is_remark = |(command, remark): &(&str, &str)| {
         remark.ends_with(')') && !command.ends_with(['&', '|', ';', '!', '\\']) && shlex::split(command).is_some()
     };
-    text.rsplit_once(" (").filter(is_remark).unwrap_or((text, ""))
+    text.rsplit_once(" (").filter(is_remark).map_or(text, |(command, _)| command)
+}
+
+/// The command of `grep -r old src returns nothing`. In `grep -q returns a.py` the verb is what is searched for.
+fn before_verb(text: &str) -> &str {
+    let is_verb = |word: &&str| {
+        matches!(*word, "→" | "->" | "=>")
+            || word.chars().all(char::is_lowercase) && vocabulary::AFTER_COMMAND.has(word)
+    };
+    let starts = text.split(' ').skip(1).filter(is_verb).map(|verb| verb.as_ptr() as usize - text.as_ptr() as usize);
+    let is_whole = |command: &&str| {
+        let subject = Subject::new(command);
+        shlex::split(command).is_some() && (!subject.is_search || subject.operands() > 0) && !command.contains("echo ")
+    };
+    starts.take(4).map(|at| text[..at].trim_end()).find(is_whole).unwrap_or(text)
 }
 
 /// A code block as one command. Simple lines are chained, so that each of them has to pass.

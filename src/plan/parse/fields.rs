@@ -3,13 +3,13 @@
 use std::ops::Range;
 
 use super::{
-    command,
-    inline::{plain, without_asides, words},
+    command::{self, Untested},
+    inline::{plain, split_at_spans, without_asides, words},
     label,
     lines::{self, Kind, Line},
     paths,
     references::{self, Reference},
-    vocabulary,
+    remark, vocabulary,
 };
 use crate::plan::{TaskStatus, TaskType};
 
@@ -20,6 +20,8 @@ pub enum Field {
     Dependencies,
     Files,
     Check,
+    /// It stands in for the checks above it, which a direct edit leaves in the description.
+    OnlyCheck,
     /// A label that is as often followed by prose or a file as by a command: `Verify:`, `Test:`.
     Verify,
     Run,
@@ -35,6 +37,7 @@ const FIELDS: &[(&str, Field)] = &[
     ("field: dependencies", Field::Dependencies),
     ("field: files", Field::Files),
     ("field: check", Field::Check),
+    ("field: only check", Field::OnlyCheck),
     ("field: verify", Field::Verify),
     ("field: run", Field::Run),
     ("field: expected", Field::Expected),
@@ -134,6 +137,9 @@ pub struct Fields {
     /// Paths picked out of lines that say more.
     pub files_in_prose: Vec<String>,
     pub checks: Ranked<String>,
+    pub untested: Vec<Untested>,
+    /// The last field was a check, so an `Expected:` line is about that.
+    follows_check: bool,
     pub network: bool,
     pub timeout: Option<u64>,
     pub status: Option<TaskStatus>,
@@ -151,7 +157,12 @@ impl Fields {
         while at < range.end {
             let line = &lines[at];
             let mut end = at + 1;
-            let read = match matches!(line.kind, Kind::Text | Kind::Item(None)).then(|| labelled(line.text)).flatten() {
+            let mut label = matches!(line.kind, Kind::Text | Kind::Item(None)).then(|| labelled(line.text)).flatten();
+            if let Some((field @ Field::OnlyCheck, _)) = &mut label {
+                (self.checks, *field) = (Ranked::default(), Field::Check);
+            }
+            self.follows_check &= line.kind == Kind::Blank || matches!(label, Some((Field::Expected, _)));
+            let read = match label {
                 Some((field, "")) => {
                     end = block_end(&lines[..range.end], at);
                     self.read_block(field, &lines[at + 1..end])
@@ -208,9 +219,9 @@ impl Fields {
             let script = command::from_script(language, &lines::dedent(code.into_iter()), field == Field::Check)
                 .filter(|_| closed);
             return match (field, script) {
-                (Field::Check, Some(script)) => self.checks.offer(vec![script], Read::Wholly),
+                (Field::Check, Some(script)) => self.offer_checks(vec![script], Read::Wholly),
                 (Field::Verify, Some(script)) if command::is_one_shot(&script) => {
-                    self.checks.offer(vec![script], Read::Partly)
+                    self.offer_checks(vec![script], Read::Partly)
                 }
                 (Field::Run, script) => {
                     self.run = script.into_iter().collect();
@@ -260,31 +271,67 @@ impl Fields {
                 return read;
             }
             Field::Check if is_nothing && bare != "false" => return self.checks.offer(Vec::new(), Read::Wholly),
-            Field::Check | Field::Verify => {
-                let (commands, read) = command::from_text(value, field == Field::Check);
-                return self.checks.offer(commands, read);
+            Field::Check | Field::OnlyCheck | Field::Verify => {
+                let found = command::from_text(value, field != Field::Verify);
+                self.untested.extend(found.untested);
+                // Every declared check counts, with or without a remark.
+                let is_declared = field != Field::Verify && found.read != Read::Nothing;
+                self.offer_checks(found.checks, if is_declared { Read::Wholly } else { found.read });
+                return found.read;
             }
             Field::Run => {
                 let (command, expected) = value
                     .split_once("Expected:")
                     .map_or((value, None), |(command, expected)| (command, Some(expected)));
-                self.run = command::from_text(command, false).0;
+                self.run = command::from_text(command, false).checks;
                 return expected.map_or(Read::Nothing, |expected| self.read_value(Field::Expected, expected));
             }
             Field::Expected => {
-                let run = std::mem::take(&mut self.run);
-                let says = |stems: &[&str]| words(value).any(|word| stems.iter().any(|stem| word.starts_with(stem)));
-                if !run.is_empty()
-                    && says(&["pass", "succe"])
-                    && !says(&["fail"])
-                    && run.iter().all(|run| command::is_one_shot(run))
-                {
-                    self.expected_to_pass = run;
-                }
+                self.read_expected(value);
                 None
             }
         };
         found.map_or(Read::Nothing, |()| short)
+    }
+
+    fn offer_checks(&mut self, checks: Vec<String>, rank: Read) -> Read {
+        self.follows_check = !checks.is_empty() && rank >= self.checks.read;
+        self.checks.offer(checks, rank)
+    }
+
+    /// Holds the check just before, or the command of the last `Run:` line, to what is expected of it.
+    fn read_expected(&mut self, value: &str) {
+        let (spans, gaps) = split_at_spans(value);
+        let mut said = remark::tokens("→");
+        for (at, gap) in gaps.iter().enumerate() {
+            said.extend(remark::tokens(gap).into_iter().chain(spans.get(at).map(|span| remark::Token::quoted(span))));
+        }
+        let says = |stems: &[&str]| words(value).any(|word| stems.iter().any(|stem| word.starts_with(stem)));
+        let run = std::mem::take(&mut self.run);
+        let checks = if std::mem::take(&mut self.follows_check) {
+            &mut self.checks.values
+        } else if run.is_empty() {
+            // Lint reads a description, which has lost the check that this line follows.
+            let claim = remark::hold("", &said).untested;
+            return self.untested.extend(claim.map(|claim| Untested { command: String::new(), claim }));
+        } else if says(&["pass", "succe"]) && !says(&["fail"]) && run.iter().all(|run| command::is_one_shot(run)) {
+            self.expected_to_pass = run;
+            &mut self.expected_to_pass
+        } else {
+            return;
+        };
+        if let Some(command) = checks.pop() {
+            let held = remark::hold(&command, &said);
+            checks.extend(held.check);
+            self.untested.extend(held.untested.map(|claim| Untested { command, claim }));
+        }
+    }
+
+    /// The fields of a description, or of other text that stands alone.
+    pub fn of(text: &str) -> Self {
+        let (lines, mut fields) = (lines::scan(text), Self::default());
+        fields.read_lines(&lines, 0..lines.len());
+        fields
     }
 }
 

@@ -5,7 +5,8 @@
 
 mod candidate;
 mod choose;
-mod command;
+pub(super) mod command;
+mod expectation;
 pub(super) mod fields;
 mod front_matter;
 mod genre;
@@ -16,6 +17,7 @@ pub(super) mod lines;
 mod outline;
 mod paths;
 mod references;
+mod remark;
 mod sections;
 mod series;
 mod table;

@@ -100,7 +100,7 @@ impl<'a> Sections<'a> {
             }
             for at in body.filter(|&at| matches!(lines[at].kind, Kind::Item(_)) && starts.len() == 1) {
                 if words(&code_spans(lines[at].text).1).next().is_none() {
-                    let found = command::from_text(lines[at].text, false).0;
+                    let found = command::from_text(lines[at].text, false).checks;
                     self.taken[at] = !found.is_empty();
                     commands.extend(found);
                 }

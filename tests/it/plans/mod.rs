@@ -1,6 +1,7 @@
 //! Reading, linting and comparing plans.
 
 mod commands;
+mod expectations;
 mod fields;
 mod forms;
 mod limits;

@@ -30,7 +30,8 @@ const WORDS: &[&str] = &[
     "~~~", "`", "**", "~~", "_", "|", "|-|-|", "---", "===", "<plan>", "</plan>", "<!--", "-->", "Tasks", "Task 1: ",
     "Phase ", "T001 ", "Risks", "Validation", "Check:", "Files:", "Depends on:", "Status: ", "todos:", "content: ", "(",
     ")", "[", "](", ":", "：", "第一步", "é", "İ", "✅", "★", "\u{fe0f}", "\u{a0}", "0", "9", "-", ",", "?", "Add it",
-    "done", "{\"", "\\",
+    "done", "{\"", "\\", "- Check: `cat a` ", "prints `b` ", "fails ", "→ ", "no matches ", "and ", "Expected: ", "Verify: ",
+    "Only check: ", "'", " #",
 ];
 
 fn reading(input: &[u8]) {
