@@ -43,6 +43,9 @@ pub fn run(options: Options, arguments: &RunArgs, global: &Global) -> anyhow::Re
 fn summarise(ended: &Ended) -> io::Result<()> {
     let Some(view) = ended.plan.as_ref().filter(|_| !ended.answer.is_empty()) else { return Ok(()) };
     let next = match ended.outcome {
+        _ if view.rehearsed && view.runs.iter().all(|run| run.files.is_empty()) && ended.outcome != Outcome::Done => {
+            "Next: `plan run` again or `plan revise`"
+        }
         _ if view.rehearsed => "Review it with `plan diff` and `plan report`, then `plan apply` or `plan drop`",
         Outcome::Done => "Next: `plan diff`, `plan report`, `plan commit` or `plan undo`",
         _ => "Next: `plan run` again, `plan revise`, `plan skip` or `plan undo`",

@@ -1,6 +1,7 @@
 //! SQLite storage of sessions, messages, plans and the record of changes. Many instances share the one file.
 
 mod columns;
+mod commits;
 mod lock;
 mod open;
 mod plan_state;
@@ -16,6 +17,7 @@ use std::{
 use parking_lot::Mutex;
 use rusqlite::{Connection, ErrorCode, TransactionBehavior};
 
+pub use commits::Held;
 pub use lock::RunLock;
 pub use plan_state::{Mirror, Progress};
 pub use plans::name_key;

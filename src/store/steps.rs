@@ -14,7 +14,7 @@ use crate::{
     workspace::ChangeSet,
 };
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct StepId(i64);
 
 /// Whose change a step is.

@@ -7,10 +7,10 @@ use std::{
 
 use super::{
     diff::reviewable,
-    git::{Entry, Git},
+    git::{Entries, Entry, Git},
     lock_workspace,
     staging::Staging,
-    uncommitted::History,
+    uncommitted::Change,
 };
 use crate::{
     engine::{
@@ -19,9 +19,8 @@ use crate::{
         turn::Turn,
     },
     plan::{PlanDocument, PlanStatus, PlanTask, TaskStatus},
-    protocol::{PlanRef, TaskId, TaskRun},
-    store::{Place, Step},
-    workspace::ChangeSet,
+    protocol::{PlanId, PlanRef, TaskId, TaskRun},
+    store::{Held, Place, Step},
 };
 
 /// Commits the completed tasks. The repository's own hooks and signing apply, as they would to the user's commit.
@@ -34,49 +33,80 @@ pub async fn commit(turn: Turn, plan: PlanRef, per_task: bool) -> Result<()> {
     let tasks: HashMap<TaskId, &PlanTask> = plan.tasks.iter().chain(removed).map(|task| (task.id, task)).collect();
     let steps = finished(&plan, &tasks, &runs, addable(&plan, standing));
 
-    let mut histories = BTreeMap::<PathBuf, History>::new();
-    for (file, change) in addable(&plan, undone).iter().flat_map(by_file) {
-        histories.entry(file).or_default().undone.push(change);
-    }
-    let mut messages = vec![format!("{}: take out what was undone\n", plan.heading())];
-    if !per_task && !steps.is_empty() {
-        messages[0] = plan_message(&plan);
-    }
+    let mut files = BTreeMap::<PathBuf, Vec<Change>>::new();
+    let mut add = |steps: &[Step], commit| {
+        for (step, change) in steps.iter().flat_map(|step| step.changes.files.iter().map(|change| (step.id, change))) {
+            files.entry(change.path.clone()).or_default().push(Change { step, change: change.clone(), commit });
+        }
+    };
+    add(&addable(&plan, undone), None);
+    let takes_out = per_task || steps.is_empty();
+    let mut messages =
+        vec![if takes_out { format!("{}: take out what was undone\n", plan.heading()) } else { plan_message(&plan) }];
     // In the order in which they were made, since a later step may build on another task's.
     for group in steps.chunk_by(|one, next| one.owner.task == next.owner.task) {
         if per_task {
             messages.push(task_message(&plan, group[0].owner.task.and_then(|id| tasks.get(&id).copied())));
         }
-        for (file, change) in group.iter().flat_map(by_file) {
-            let history = histories.entry(file).or_default();
-            history.standing.push(change);
-            history.commits.push(messages.len() - 1);
-        }
+        add(group, Some(messages.len() - 1));
     }
-    make_commits(&turn, histories, &messages).await
+    files.values_mut().for_each(|changes| changes.sort_by_key(|change| change.step));
+    make_commits(&turn, plan.id, files, &messages).await
 }
 
-async fn make_commits(turn: &Turn, histories: BTreeMap<PathBuf, History>, messages: &[String]) -> Result<()> {
-    let root = &turn.site.root;
-    let folder = tempfile::tempdir_in(turn.session.project.options.home.workspace_folder(root))
+async fn make_commits(
+    turn: &Turn,
+    plan: PlanId,
+    files: BTreeMap<PathBuf, Vec<Change>>,
+    messages: &[String],
+) -> Result<()> {
+    let (root, project) = (&turn.site.root, &turn.session.project);
+    let folder = tempfile::tempdir_in(project.options.home.workspace_folder(root))
         .map_err(|error| EngineError::Failed(format!("cannot make a temporary folder: {error}")))?;
     let users = Git::open(turn).await?;
-    let ours = users.with_index(folder.path().join("index"));
-    ours.text(&["read-tree", if users.has_revision("HEAD").await { "HEAD" } else { "--empty" }]).await?;
-    let staging = Staging { turn, git: &ours, head: ours.entries().await?, users: users.entries().await? };
-    refuse_unfit(&users, root, &staging.users, &histories).await?;
-    let commits = staging.commits(histories).await?;
-    for (number, staged) in &commits {
-        ours.set_entries(&staged.committed).await?;
+    let (ours, base) = (users.with_index(folder.path().join("index")), users.revision("HEAD").await);
+    ours.text(&["read-tree", base.as_deref().unwrap_or("--empty")]).await?;
+    let (mut head, staged) = (ours.entries().await?, users.entries().await?);
+    refuse_unfit(&users, root, &staged, files.keys()).await?;
+    let (held, nothing_held) = (held_by_head(turn, &users, plan).await?, Held { base, ..Held::default() });
+    let commits = Staging { turn, git: &ours, head: &head, users: &staged, held, nothing_held }.commits(files).await?;
+    let has_own: HashSet<PathBuf> =
+        head.keys().chain(staged.keys()).filter(|file| head.get(*file) != staged.get(*file)).cloned().collect();
+
+    for (number, updates) in &commits {
+        ours.set_entries(updates.iter().map(|update| (&update.file, &update.entry))).await?;
         ours.run(&["commit", "--quiet", "--file", "-"], messages[*number].as_bytes()).await?;
-        users.set_entries(&staged.users).await?;
-        let made = users.text(&["log", "-1", "--no-show-signature", "--format=%h %s"]).await?;
-        turn.events.info(format!("Committed {made}"));
+        let made = users.text(&["log", "-1", "--no-show-signature", "--format=%H %h %s"]).await?;
+        let (commit, shown) = made.split_once(' ').unwrap_or_default();
+        project.store.write(|tables| {
+            updates.iter().try_for_each(|update| tables.add_committed_file(plan, commit, &update.file, &update.held))
+        })?;
+        // Otherwise the user's index would show the commit as reverted. A hook may have changed what it holds.
+        let before = std::mem::replace(&mut head, ours.entries().await?);
+        let removed = before.iter().filter(|(file, _)| !head.contains_key(*file));
+        let removed: Entries = removed.map(|(file, entry)| (file.clone(), entry.removal())).collect();
+        let changed = removed.iter().chain(head.iter().filter(|(file, entry)| before.get(*file) != Some(entry)));
+        let own = updates.iter().filter_map(|update| Some((&update.file, update.staged.as_ref()?)));
+        let entries: Vec<_> = changed.filter(|(file, _)| !has_own.contains(*file)).chain(own).collect();
+        users.set_entries(entries).await?;
+        turn.events.info(format!("Committed {shown}"));
     }
     if commits.is_empty() {
         turn.events.info("The plan has no changes that are not committed.");
     }
     Ok(())
+}
+
+/// For each file, the latest record of a commit that has not been reset, amended or left on another branch.
+async fn held_by_head(turn: &Turn, git: &Git<'_>, plan: PlanId) -> Result<HashMap<PathBuf, Held>> {
+    let records = turn.session.project.store.read(|tables| tables.committed_files(plan))?;
+    let mut held = HashMap::new();
+    for files in records.chunk_by(|one, next| one.0 == next.0) {
+        if git.text(&["merge-base", "--is-ancestor", &files[0].0, "HEAD"]).await.is_ok() {
+            held.extend(files.iter().map(|(_, file, holds)| (file.clone(), holds.clone())));
+        }
+    }
+    Ok(held)
 }
 
 /// What the steps changed of the files that git would add.
@@ -112,10 +142,6 @@ fn finished(
     steps
 }
 
-fn by_file(step: &Step) -> impl Iterator<Item = (PathBuf, ChangeSet)> {
-    step.changes.files.iter().map(|change| (change.path.clone(), ChangeSet { files: vec![change.clone()] }))
-}
-
 fn plan_message(plan: &PlanDocument) -> String {
     let done = plan.tasks.iter().filter(|task| task.status == TaskStatus::Completed);
     let list: String = done.map(|task| format!("- {}\n", task.title)).collect();
@@ -135,18 +161,18 @@ fn task_message(plan: &PlanDocument, task: Option<&PlanTask>) -> String {
 async fn refuse_unfit(
     git: &Git<'_>,
     root: &Path,
-    entries: &HashMap<PathBuf, Entry>,
-    files: &BTreeMap<PathBuf, History>,
+    entries: &Entries,
+    files: impl Iterator<Item = &PathBuf>,
 ) -> Result<()> {
     for (head, what) in [("MERGE_HEAD", "merge"), ("CHERRY_PICK_HEAD", "cherry-pick"), ("REVERT_HEAD", "revert")] {
-        if git.has_revision(head).await {
+        if git.revision(head).await.is_some() {
             return Err(EngineError::Failed(format!("a {what} is in progress; finish or abort it, then commit")));
         }
     }
     let is_repository = |folder: &&Path| {
         entries.get(*folder).is_some_and(Entry::is_submodule) || root.join(folder).join(".git").exists()
     };
-    let folders = files.keys().flat_map(|file| file.ancestors().skip(1));
+    let folders = files.flat_map(|file| file.ancestors().skip(1));
     match folders.filter(|folder| !folder.as_os_str().is_empty()).find(is_repository) {
         Some(folder) => Err(EngineError::Failed(format!(
             "the plan changed {}, which is a repository of its own; commit by hand",

@@ -3,10 +3,10 @@
 use std::{
     collections::HashMap,
     fmt::Write,
-    os::unix::fs::PermissionsExt,
     path::{Path, PathBuf},
 };
 
+use super::version::{Blob, Kind, Version};
 use crate::{
     engine::{
         error::{EngineError, Result},
@@ -15,12 +15,16 @@ use crate::{
     safety::launcher::Launch,
 };
 
+const FILE: &str = "100644";
+const PROGRAM: &str = "100755";
 const SYMLINK: &str = "120000";
 const SUBMODULE: &str = "160000";
 
 pub fn in_repository(workspace: &Path) -> bool {
     workspace.ancestors().any(|folder| folder.join(".git").exists())
 }
+
+pub type Entries = HashMap<PathBuf, Entry>;
 
 /// A file as an index holds it.
 #[derive(Debug, Clone, PartialEq, Eq, Hash)]
@@ -30,6 +34,14 @@ pub struct Entry {
 }
 
 impl Entry {
+    fn kind(&self) -> Kind {
+        match &*self.mode {
+            SYMLINK => Kind::Link,
+            PROGRAM => Kind::Program,
+            _ => Kind::File,
+        }
+    }
+
     pub fn is_submodule(&self) -> bool {
         self.mode == SUBMODULE
     }
@@ -73,7 +85,8 @@ impl<'a> Git<'a> {
         let output = self.turn.unless_interrupted(self.turn.kit.setup.launcher.output(launch, input)).await?;
         let output = output.map_err(|error| failed(&error))?;
         if !output.status.success() {
-            return Err(failed(&String::from_utf8_lossy(&[output.stdout, output.stderr].concat()).trim()));
+            let said = [output.stdout, output.stderr].concat();
+            return Err(failed(&format!("{} ({})", String::from_utf8_lossy(&said).trim(), output.status).trim_start()));
         }
         Ok(output.stdout)
     }
@@ -82,12 +95,13 @@ impl<'a> Git<'a> {
         Ok(String::from_utf8_lossy(&self.run(arguments, b"").await?).trim_end_matches('\n').to_owned())
     }
 
-    pub async fn has_revision(&self, name: &str) -> bool {
-        self.text(&["rev-parse", "--quiet", "--verify", name]).await.is_ok()
+    /// The commit that a name stands for, if any.
+    pub async fn revision(&self, name: &str) -> Option<String> {
+        self.text(&["rev-parse", "--quiet", "--verify", name]).await.ok()
     }
 
     /// The index, less the files that are in conflict there.
-    pub async fn entries(&self) -> Result<HashMap<PathBuf, Entry>> {
+    pub async fn entries(&self) -> Result<Entries> {
         let listed = self.text(&["ls-files", "--stage", "-z"]).await?;
         let entries = listed.split('\0').filter_map(|line| {
             let (about, file) = line.split_once('\t')?;
@@ -97,7 +111,7 @@ impl<'a> Git<'a> {
         Ok(entries.collect())
     }
 
-    pub async fn set_entries(&self, entries: &[(PathBuf, Entry)]) -> Result<()> {
+    pub async fn set_entries(&self, entries: impl IntoIterator<Item = (&PathBuf, &Entry)>) -> Result<()> {
         let mut lines = String::new();
         for (file, Entry { mode, object }) in entries {
             let _ = write!(lines, "{mode} {object}\t{}{}\0", self.prefix, file.display());
@@ -105,24 +119,36 @@ impl<'a> Git<'a> {
         self.run(&["update-index", "-z", "--index-info"], lines.as_bytes()).await.map(drop)
     }
 
-    /// The bytes that a checkout of the entry would write.
-    pub async fn content(&self, file: &Path, entry: &Entry) -> Result<Vec<u8>> {
-        // Unlike hash-object, cat-file takes this path from the top of the repository.
-        let path = format!("--path={}{}", self.prefix, file.display());
-        let how: &[&str] = if entry.mode == SYMLINK { &["blob"] } else { &["--filters", &path] };
-        self.run(&[&["cat-file"], how, &[&entry.object]].concat(), b"").await
+    pub async fn entry_in(&self, commit: &str, file: &Path) -> Result<Option<Entry>> {
+        let file = file.to_string_lossy();
+        let listed = self.text(&["--literal-pathspecs", "ls-tree", "-z", commit, "--", &file]).await?;
+        Ok(match listed.split([' ', '\t']).collect::<Vec<_>>()[..] {
+            [mode, "blob", object, ..] => Some(Entry { mode: mode.into(), object: object.into() }),
+            _ => None,
+        })
     }
 
-    /// Stores the bytes as `git add` would, and gives the entry that replaces `old`.
-    pub async fn store(&self, file: &Path, old: Option<&Entry>, content: &[u8]) -> Result<Entry> {
-        let mode = match (old, self.turn.site.root.join(file).symlink_metadata()) {
-            (Some(old), _) if !self.trusts_modes => &old.mode,
-            (_, Ok(metadata)) if metadata.is_symlink() => SYMLINK,
-            (_, Ok(metadata)) if metadata.permissions().mode() & 0o100 != 0 => "100755",
-            _ => "100644",
+    /// What a checkout of the entry would write.
+    pub async fn content(&self, file: &Path, entry: Option<&Entry>) -> Result<Version> {
+        let Some(entry) = entry else { return Ok(None) };
+        // Unlike hash-object, cat-file takes this path from the top of the repository.
+        let path = format!("--path={}{}", self.prefix, file.display());
+        let kind = entry.kind();
+        let how: &[&str] = if kind == Kind::Link { &["blob"] } else { &["--filters", &path] };
+        Ok(Some(Blob { kind, bytes: self.run(&[&["cat-file"], how, &[&entry.object]].concat(), b"").await? }))
+    }
+
+    /// Stores the file as `git add` would, and gives the entry that replaces `old`.
+    pub async fn store(&self, file: &Path, old: Option<&Entry>, version: &Version) -> Result<Option<Entry>> {
+        let Some(Blob { kind, bytes }) = version else { return Ok(None) };
+        let mode = match (kind, old) {
+            (Kind::Link, _) => SYMLINK,
+            (_, Some(old)) if !self.trusts_modes && old.kind() != Kind::Link => &old.mode,
+            (Kind::Program, _) => PROGRAM,
+            (Kind::File, _) => FILE,
         };
         let filters = if mode == SYMLINK { "--no-filters".into() } else { format!("--path={}", file.display()) };
-        let object = self.run(&["hash-object", "-w", "--stdin", &filters], content).await?;
-        Ok(Entry { mode: mode.into(), object: String::from_utf8_lossy(&object).trim().into() })
+        let object = self.run(&["hash-object", "-w", "--stdin", &filters], bytes).await?;
+        Ok(Some(Entry { mode: mode.into(), object: String::from_utf8_lossy(&object).trim().into() }))
     }
 }

@@ -2,7 +2,7 @@
 
 use std::{collections::HashSet, sync::Arc};
 
-use super::{Site, change_sets, reversed};
+use super::{Site, change_sets};
 use crate::{
     engine::{error::Result, plans::stale, project::Project},
     plan,
@@ -78,8 +78,9 @@ pub async fn write(
 }
 
 /// Reverses whatever part of the changes has been written. A file that someone else has changed since is theirs.
-pub(super) fn take_back(snapshots: &Snapshots, changes: ChangeSet) -> Result<(), SnapshotError> {
-    match snapshots.write(&reversed(changes)) {
+pub(super) fn take_back(snapshots: &Snapshots, mut changes: ChangeSet) -> Result<(), SnapshotError> {
+    changes.files.iter_mut().for_each(|change| std::mem::swap(&mut change.before, &mut change.after));
+    match snapshots.write(&changes) {
         Err(SnapshotError::Changed(_)) => Ok(()),
         done => done,
     }

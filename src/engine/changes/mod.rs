@@ -11,6 +11,7 @@ mod site;
 mod staging;
 mod uncommitted;
 mod undo;
+mod version;
 
 pub use commit::commit;
 pub use diff::{declared_files, deliverable, file_names, of_plan, scope_of};
@@ -23,11 +24,6 @@ pub use site::Site;
 pub use undo::{redo, undo};
 
 use crate::{store::Step, workspace::ChangeSet};
-
-fn reversed(mut changes: ChangeSet) -> ChangeSet {
-    changes.files.iter_mut().for_each(|change| std::mem::swap(&mut change.before, &mut change.after));
-    changes
-}
 
 fn change_sets(steps: &[Step]) -> Vec<ChangeSet> {
     steps.iter().map(|step| step.changes.clone()).collect()

@@ -8,8 +8,9 @@ use std::{
 use futures::{StreamExt, TryStreamExt, stream};
 
 use super::{
-    git::{Entry, Git},
-    uncommitted::{self, File, History, Version},
+    git::{Entries, Entry, Git},
+    uncommitted::{Change, History, Uncommitted},
+    version,
 };
 use crate::{
     engine::{
@@ -17,105 +18,112 @@ use crate::{
         turn::Turn,
     },
     protocol::text,
+    store::Held,
 };
 
 /// Each file takes a few runs of git.
 const FILES_AT_ONCE: usize = 8;
 
-/// What one commit changes.
-#[derive(Default)]
-pub struct Staged {
-    pub committed: Vec<(PathBuf, Entry)>,
-    /// The same in the user's own index, which would otherwise show the commit as reverted. What they have staged
-    /// stays staged.
-    pub users: Vec<(PathBuf, Entry)>,
+/// One file in one commit.
+pub struct Update {
+    pub file: PathBuf,
+    pub entry: Entry,
+    pub held: Held,
+    /// Its entry in the user's index, if they have staged something of their own.
+    pub staged: Option<Entry>,
 }
 
 pub struct Staging<'a> {
     pub turn: &'a Turn,
     pub git: &'a Git<'a>,
-    pub head: HashMap<PathBuf, Entry>,
-    pub users: HashMap<PathBuf, Entry>,
+    pub head: &'a Entries,
+    pub users: &'a Entries,
+    /// What `HEAD` is on record to hold, and what a file with no record starts from.
+    pub held: HashMap<PathBuf, Held>,
+    pub nothing_held: Held,
 }
 
-struct Update {
-    commit: usize,
-    committed: Entry,
-    users: Option<Entry>,
-}
-
-enum Outcome {
+/// What is amiss with a file.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Trouble {
     Conflict,
-    Fits { updates: Vec<Update>, is_partial: bool },
+    Gone,
+    Overwritten,
+    StagedConflict,
 }
 
 impl Staging<'_> {
     /// The commits that change anything, by their numbers.
-    pub async fn commits(&self, histories: BTreeMap<PathBuf, History>) -> Result<BTreeMap<usize, Staged>> {
-        let files = stream::iter(histories)
-            .map(|(file, history)| async { self.stage(&file, history).await.map(|outcome| (file, outcome)) });
-        let outcomes: Vec<_> = files.buffered(FILES_AT_ONCE).try_collect().await?;
-        let (mut commits, mut conflicts, mut partial) = (BTreeMap::<usize, Staged>::new(), Vec::new(), Vec::new());
-        for (file, outcome) in outcomes {
-            let Outcome::Fits { updates, is_partial } = outcome else {
-                conflicts.push(file.display().to_string());
-                continue;
-            };
-            partial.extend(is_partial.then(|| file.display().to_string()));
-            for Update { commit, committed, users } in updates {
-                let staged = commits.entry(commit).or_default();
-                staged.committed.push((file.clone(), committed));
-                staged.users.extend(users.map(|entry| (file.clone(), entry)));
-            }
+    pub async fn commits(&self, files: BTreeMap<PathBuf, Vec<Change>>) -> Result<BTreeMap<usize, Vec<Update>>> {
+        let staged = stream::iter(files)
+            .map(|(file, changes)| async { self.stage(&file, changes).await.map(|staged| (file, staged)) });
+        let staged: Vec<_> = staged.buffered(FILES_AT_ONCE).try_collect().await?;
+        let (mut commits, mut troubles) = (BTreeMap::<_, Vec<_>>::new(), BTreeMap::<_, Vec<_>>::new());
+        for (file, (updates, trouble)) in staged {
+            updates.into_iter().for_each(|(commit, update)| commits.entry(commit).or_default().push(update));
+            trouble
+                .into_iter()
+                .for_each(|trouble| troubles.entry(trouble).or_default().push(file.display().to_string()));
         }
-        if !conflicts.is_empty() {
-            return Err(EngineError::Failed(format!(
-                "the plan's changes to {} build on work that is not committed; commit that first, or commit by hand",
-                text::some_of(&conflicts)
-            )));
-        }
-        if !partial.is_empty() {
-            let files = text::some_of(&partial);
-            self.turn.events.warn(format!("Changes that are no longer in the files are left out, in {files}."));
+        for (trouble, files) in troubles {
+            let files = text::some_of(&files);
+            self.turn.events.warn(match trouble {
+                Trouble::Conflict => {
+                    return Err(EngineError::Failed(format!(
+                        "the plan's changes to {files} build on work that is not committed, or conflict with a later \
+                         commit; commit by hand"
+                    )));
+                }
+                Trouble::Gone => {
+                    format!("Left out, since you have rewritten or committed the plan's changes: {files}.")
+                }
+                Trouble::Overwritten => {
+                    format!("You have edited the plan's lines in {files}. The commit has them as the plan wrote them.")
+                }
+                Trouble::StagedConflict => {
+                    format!("What you staged in {files} conflicts with the commit. Stage it again.")
+                }
+            });
         }
         Ok(commits)
     }
 
-    async fn stage(&self, file: &Path, history: History) -> Result<Outcome> {
+    async fn stage(&self, file: &Path, changes: Vec<Change>) -> Result<(Vec<(usize, Update)>, Option<Trouble>)> {
         let (old, users) = (self.head.get(file), self.users.get(file));
-        let head = self.content(file, old).await?;
-        let (root, path, base) = (self.turn.site.root.clone(), file.to_owned(), head.clone());
-        let found = self.turn.site.with(move |snapshots| {
-            Ok(File::read(snapshots, &root, &path).map(|file| file.uncommitted(&history, &base)))
-        });
-        let unreadable = |error| EngineError::Failed(format!("cannot read {}: {error}", file.display()));
-        let Some(uncommitted) = found.await?.map_err(unreadable)?? else { return Ok(Outcome::Conflict) };
-
-        let staged = if users == old { None } else { Some(self.content(file, users).await?) };
+        let history = self.history(file, changes).await?;
+        let (next, mut trouble) = match self.turn.site.with(move |snapshots| history.uncommitted(snapshots)).await? {
+            Uncommitted::Conflict => (Vec::new(), Some(Trouble::Conflict)),
+            Uncommitted::Gone => (Vec::new(), Some(Trouble::Gone)),
+            Uncommitted::Commits { next, is_overwritten } => (next, is_overwritten.then_some(Trouble::Overwritten)),
+        };
         let (mut updates, mut last) = (Vec::new(), old.cloned());
-        for (commit, version) in uncommitted.versions {
-            let entry = self.entry(file, old, &version).await?;
-            let Some(committed) = entry.clone().or(last.as_ref().map(Entry::removal)).filter(|_| entry != last) else {
+        for next in next {
+            let stored = self.git.store(file, old, &next.version).await?;
+            let Some(entry) = stored.clone().or(last.as_ref().map(Entry::removal)).filter(|_| stored != last) else {
                 continue;
             };
-            let users = match staged.as_ref().map(|staged| uncommitted::merge(&head, staged, &version)) {
-                None => Some(committed.clone()),
-                Some(Some(merged)) => Some(self.entry(file, users, &merged).await?.unwrap_or(committed.removal())),
-                Some(None) => None,
+            let staged = match &next.staged {
+                Some(staged) => Some(self.git.store(file, users, staged).await?.unwrap_or(entry.removal())),
+                None => None,
             };
-            updates.push(Update { commit, committed, users });
-            last = entry;
+            trouble = trouble.or((staged.is_none() && users != old).then_some(Trouble::StagedConflict));
+            updates.push((next.commit, Update { file: file.to_owned(), entry, held: next.held, staged }));
+            last = stored;
         }
-        Ok(Outcome::Fits { updates, is_partial: uncommitted.is_partial })
+        Ok((updates, trouble))
     }
 
-    async fn content(&self, file: &Path, entry: Option<&Entry>) -> Result<Version> {
-        let Some(entry) = entry else { return Ok(None) };
-        self.git.content(file, entry).await.map(Some)
-    }
-
-    async fn entry(&self, file: &Path, old: Option<&Entry>, version: &Version) -> Result<Option<Entry>> {
-        let Some(content) = version else { return Ok(None) };
-        self.git.store(file, old, content).await.map(Some)
+    async fn history(&self, file: &Path, changes: Vec<Change>) -> Result<History> {
+        let (git, old, users) = (self.git, self.head.get(file), self.users.get(file));
+        let held = self.held.get(file).unwrap_or(&self.nothing_held).clone();
+        let takes_out = changes.iter().any(|change| change.commit.is_none() && held.applied.contains(&change.step));
+        let base = match held.base.as_deref().filter(|_| takes_out) {
+            Some(commit) => git.content(file, git.entry_in(commit, file).await?.as_ref()).await?,
+            None => None,
+        };
+        let staged = if users == old { None } else { Some(git.content(file, users).await?) };
+        let today = version::read(&self.turn.site.root.join(file))
+            .map_err(|error| EngineError::Failed(format!("cannot read {}: {error}", file.display())))?;
+        Ok(History { changes, held, base, head: git.content(file, old).await?, staged, today })
     }
 }

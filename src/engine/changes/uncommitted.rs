@@ -1,120 +1,129 @@
 //! Works out what of a plan's changes to one file is still to be committed.
 //!
-//! People commit, revert and reset behind planwright's back, so this keeps no record of commits. It compares the
-//! changes with the file in `HEAD` and with the file as it is today.
+//! The record says what planwright has committed. People also commit, amend and discard by hand, so the rest is
+//! compared with the file in `HEAD` and with the file as it is today.
 
-use std::{fs, path::Path};
+use super::version::{Version, distance, is_side, merge, replay};
+use crate::{
+    store::{Held, StepId},
+    workspace::{FileChange, SnapshotError, Snapshots},
+};
 
-use crate::workspace::{ChangeSet, SnapshotError, Snapshots, diff_bytes, merge_text};
+type Result<T> = std::result::Result<T, SnapshotError>;
 
-/// A file's bytes or a link's target. None if there is neither.
-pub type Version = Option<Vec<u8>>;
+pub struct Change {
+    pub step: StepId,
+    pub change: FileChange,
+    /// The commit that it goes in. None if it has been undone.
+    pub commit: Option<usize>,
+}
 
-/// One file's own changes, oldest first.
-#[derive(Default)]
+/// One file's changes, oldest first, and its versions.
 pub struct History {
-    /// Those that were undone, and may have been committed before that. Commit 0 takes them out.
-    pub undone: Vec<ChangeSet>,
-    pub standing: Vec<ChangeSet>,
-    /// The commit that each of `standing` goes in.
-    pub commits: Vec<usize>,
+    pub changes: Vec<Change>,
+    /// What `HEAD` is on record to hold, and the file as it was before that.
+    pub held: Held,
+    pub base: Version,
+    pub head: Version,
+    /// In the user's index, unless that is the same as `HEAD`.
+    pub staged: Option<Version>,
+    pub today: Version,
 }
 
-pub struct Uncommitted {
-    /// The file in each commit that may change it.
-    pub versions: Vec<(usize, Version)>,
-    /// Some of the changes are left out, since they are no longer in the file.
-    pub is_partial: bool,
+/// The file in one commit.
+pub struct Next {
+    pub commit: usize,
+    pub version: Version,
+    pub held: Held,
+    /// What the user's index should then have, if it has something of their own and that fits.
+    pub staged: Option<Version>,
 }
 
-pub struct File<'a> {
-    snapshots: &'a Snapshots,
-    path: &'a Path,
-    today: Version,
+pub enum Uncommitted {
+    /// The changes do not fit on `HEAD`.
+    Conflict,
+    /// The user has taken them out of the file, or committed them in a way that cannot be recognised.
+    Gone,
+    /// `is_overwritten`: today's file does not have all that these add.
+    Commits { next: Vec<Next>, is_overwritten: bool },
 }
 
-impl<'a> File<'a> {
-    pub fn read(snapshots: &'a Snapshots, root: &Path, path: &'a Path) -> std::io::Result<Self> {
-        let full = root.join(path);
-        let today = match full.symlink_metadata() {
-            Ok(kind) if kind.is_symlink() => Some(fs::read_link(full)?.into_os_string().into_encoded_bytes()),
-            Ok(kind) if kind.is_file() => Some(fs::read(full)?),
-            _ => None,
-        };
-        Ok(Self { snapshots, path, today })
+impl History {
+    /// Commit 0 takes out what was committed and has been undone since.
+    pub fn uncommitted(&self, snapshots: &Snapshots) -> Result<Uncommitted> {
+        let Self { head, today, .. } = self;
+        let mut next = Vec::new();
+        if today == head {
+            return Ok(Uncommitted::Commits { next, is_overwritten: false });
+        }
+        let Some((start, mut held)) = self.without_undone(snapshots)? else { return Ok(Uncommitted::Conflict) };
+        let is_pending = |change: &&Change| !held.applied.contains(&change.step) && !held.found.contains(&change.step);
+        let mut pending: Vec<&Change> = self.standing().filter(is_pending).collect();
+        let by_hand = included(snapshots, &pending, &start)?.unwrap_or(0);
+        held.found.extend(pending.drain(..by_hand).map(|change| change.step));
+
+        next.push(Next { commit: 0, version: start.clone(), held: held.clone(), staged: None });
+        let mut done = 0;
+        for group in pending.chunk_by(|one, next| one.commit == next.commit) {
+            done += group.len();
+            let Some(version) = replay(snapshots, files(&pending[..done]), &start)? else {
+                return Ok(Uncommitted::Conflict);
+            };
+            held.applied.extend(group.iter().map(|change| change.step));
+            let commit = group[0].commit.unwrap_or_default();
+            next.pop_if(|last| last.commit == commit);
+            let staged = self.staged_after(snapshots, &pending, done)?;
+            next.push(Next { commit, version, held: held.clone(), staged });
+        }
+        for next in next.iter_mut().filter(|next| next.staged.is_none()) {
+            next.staged = self.staged.as_ref().and_then(|staged| merge(head, staged, &next.version));
+        }
+
+        let last = next.last().map_or(head, |last| &last.version);
+        let (before, after) = (distance(head, today), distance(last, today));
+        if after > before {
+            return Ok(Uncommitted::Gone);
+        }
+        Ok(Uncommitted::Commits { is_overwritten: distance(head, last) + after > before, next })
     }
 
-    /// None if the changes do not fit on `head`.
-    pub fn uncommitted(&self, history: &History, head: &Version) -> Result<Option<Uncommitted>, SnapshotError> {
-        let History { standing, commits, .. } = history;
-        // Its mode may still have changed.
-        let unchanged = || commits.last().map(|&last| (last, head.clone())).into_iter().collect();
-        if self.today == *head {
-            return Ok(Some(Uncommitted { versions: unchanged(), is_partial: false }));
-        }
-        let start = self.without(&history.undone, head)?;
-        let first = self.committed(standing, &start)?;
-        let mut versions = vec![(0, start.clone())];
-        for last in (first..standing.len()).filter(|&step| commits.get(step + 1) != Some(&commits[step])) {
-            let Some(version) = self.apply(&standing[first..=last], &start)? else { return Ok(None) };
-            versions.pop_if(|(commit, _)| *commit == commits[last]);
-            versions.push((commits[last], version));
-        }
-        let mut is_partial = false;
-        if !self.holds_today(&standing[first..])?
-            && let Some((_, last)) = versions.last_mut()
-            && let Some(whole) = merge(head, &self.today, last)
-            && let Some(left) = merge(&whole, last, &self.today).filter(|left| left != last)
-        {
-            (*last, is_partial) = (left, true);
-        }
-        if versions.last().is_some_and(|(_, last)| last == head) {
-            versions = unchanged();
-        }
-        Ok(Some(Uncommitted { versions, is_partial }))
+    fn standing(&self) -> impl Iterator<Item = &Change> {
+        self.changes.iter().filter(|change| change.commit.is_some())
     }
 
-    /// `version` less whatever it holds of the undone changes, unless they have been made again since.
-    fn without(&self, undone: &[ChangeSet], version: &Version) -> Result<Version, SnapshotError> {
-        undone.chunks(1).rev().try_fold(version.clone(), |version, change| {
-            let is_back = self.apply(change, &self.today)?.as_ref() == Some(&self.today);
-            Ok(if is_back { version } else { self.take_back(change, &version)?.unwrap_or(version) })
-        })
+    /// `HEAD`'s file less the committed changes that have been undone, and what it then holds. None is a conflict.
+    fn without_undone(&self, snapshots: &Snapshots) -> Result<Option<(Version, Held)>> {
+        let was: Vec<&Change> = self.changes.iter().filter(|change| self.held.applied.contains(&change.step)).collect();
+        let kept: Vec<&Change> = was.iter().copied().filter(|change| change.commit.is_some()).collect();
+        let held = Held { applied: kept.iter().map(|change| change.step).collect(), ..self.held.clone() };
+        if kept.len() == was.len() {
+            return Ok(Some((self.head.clone(), held)));
+        }
+        // The steps are not simply reversed, which would also bring back uncommitted lines that they had removed.
+        let versions = replay(snapshots, files(&was), &self.base)?.zip(replay(snapshots, files(&kept), &self.base)?);
+        Ok(versions.and_then(|(was, kept)| merge(&was, &self.head, &kept)).map(|version| (version, held)))
     }
 
-    /// How many of the first changes `head` holds. It seems to hold any that cancel each other out, so the answer is
-    /// the number that accounts for the most of it.
-    fn committed(&self, changes: &[ChangeSet], head: &Version) -> Result<usize, SnapshotError> {
-        let mut best = (0, 0);
-        for count in 1..=changes.len() {
-            if self.apply(&changes[..count], head)?.as_ref() == Some(head) {
-                let before = self.take_back(&changes[..count], head)?.filter(|before| before != head);
-                let diff = before.map(|before| diff_bytes(String::new(), before.as_deref(), head.as_deref()));
-                best = best.max((diff.map_or(0, |diff| 1 + diff.added + diff.removed), count));
+    /// The staged file after the first `done` changes, if the user staged it somewhere along their way.
+    fn staged_after(&self, snapshots: &Snapshots, pending: &[&Change], done: usize) -> Result<Option<Version>> {
+        let Some(staged) = &self.staged else { return Ok(None) };
+        let Some(has) = included(snapshots, pending, staged)? else { return Ok(None) };
+        replay(snapshots, files(&pending[has.min(done)..done]), staged)
+    }
+}
+
+fn files<'a>(changes: &'a [&Change]) -> impl Iterator<Item = &'a FileChange> {
+    changes.iter().map(|change| &change.change)
+}
+
+/// How many of the changes had been made when the file was last exactly this version, if it ever was.
+fn included(snapshots: &Snapshots, changes: &[&Change], version: &Version) -> Result<Option<usize>> {
+    for (index, Change { change, .. }) in changes.iter().enumerate().rev() {
+        for (side, count) in [(&change.after, index + 1), (&change.before, index)] {
+            if is_side(snapshots, side, version)? {
+                return Ok(Some(count));
             }
         }
-        Ok(best.1)
     }
-
-    fn holds_today(&self, changes: &[ChangeSet]) -> Result<bool, SnapshotError> {
-        let Some(before) = self.take_back(changes, &self.today)? else { return Ok(false) };
-        Ok(self.apply(changes, &before)?.as_ref() == Some(&self.today))
-    }
-
-    fn apply(&self, changes: &[ChangeSet], onto: &Version) -> Result<Option<Version>, SnapshotError> {
-        self.snapshots.onto(changes, self.path, onto.as_deref())
-    }
-
-    fn take_back(&self, changes: &[ChangeSet], from: &Version) -> Result<Option<Version>, SnapshotError> {
-        self.apply(&changes.iter().rev().cloned().map(super::reversed).collect::<Vec<_>>(), from)
-    }
-}
-
-/// Both sides' changes to `base`. None is a conflict.
-pub fn merge(base: &Version, ours: &Version, theirs: &Version) -> Option<Version> {
-    match (base, ours, theirs) {
-        (Some(base), Some(ours), Some(theirs)) => merge_text(base, ours, theirs).map(Some),
-        _ if ours == base || ours == theirs => Some(theirs.clone()),
-        _ => (theirs == base).then(|| ours.clone()),
-    }
+    Ok(None)
 }

@@ -99,6 +99,7 @@ pub async fn redo(turn: Turn, scope: Scope) -> Result<()> {
     };
     let undo = steps.iter().filter(|step| step.kind == StepKind::Undo).rfind(concerned);
     let undo = undo.ok_or_else(|| EngineError::Failed("there is no undo to reverse".into()))?;
+    let mut revived = undo.progress.as_ref().map(|progress| progress.runs.clone()).unwrap_or_default();
     if let (Some(plan), Some(progress)) = (&mut plan, &undo.progress) {
         if let Some(task) = progress.tasks.iter().find(|task| runs.iter().any(|run| run.task == task.id)) {
             return Err(EngineError::Failed(format!(
@@ -107,6 +108,10 @@ pub async fn redo(turn: Turn, scope: Scope) -> Result<()> {
             )));
         }
         restore_tasks(plan, progress);
+        // The plan may have been revised since the undo.
+        for run in &mut revived {
+            plans::carry_task(progress.tasks.iter().find(|task| task.id == run.task), run, plan);
+        }
         let same = plan.revision == progress.revision && plan.status == PlanStatus::Approved;
         let is_last = latest_undos(&steps, &runs).count() <= 1;
         if same && is_last && progress.status == PlanStatus::Completed && plan.tasks_done() == plan.tasks.len() {
@@ -118,8 +123,8 @@ pub async fn redo(turn: Turn, scope: Scope) -> Result<()> {
         write(project, &turn.site, undo.owner, StepKind::Move, changes, |tables, redo| {
             tables.revive(undo)?;
             tables.mark_undone(undo.id, redo)?;
-            let (Some(plan), Some(progress)) = (&plan, &undo.progress) else { return Ok(()) };
-            progress.runs.iter().try_for_each(|run| tables.save_task_run(plan.id, run))?;
+            let Some(plan) = &plan else { return Ok(()) };
+            revived.iter().try_for_each(|run| tables.save_task_run(plan.id, run))?;
             tables.drop_rehearsal(plan.id)?;
             tables.save_statuses(plan).map(drop)
         })

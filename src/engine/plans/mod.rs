@@ -14,6 +14,7 @@ use chrono::Utc;
 use serde_json::json;
 
 pub use self::{
+    carry::carry_task,
     drafter::Drafter,
     mirror::{MirrorEdit, take_mirror_edit},
 };

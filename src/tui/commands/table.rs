@@ -168,7 +168,7 @@ const CONVERSATION: &[Spec] = &[
     command("pager", "Read the transcript in $PAGER", session::pager),
     command("up", "Scroll up a page", |model, _| general::page(model, -1)).keys(&["pageup"]),
     command("down", "Scroll down a page", |model, _| general::page(model, 1)).keys(&["pagedown"]),
-    command("top", "Go to the start", |model, _| model.conversation.go_to(Some((0, 0)))).keys(&["ctrl+home"]),
+    command("top", "Go to the start", |model, _| model.conversation.go_to_start()).keys(&["ctrl+home"]),
     command("bottom", "Go to the end, and follow it", |model, _| model.conversation.go_to(None))
         .keys(&["end", "ctrl+end"])
         .if_empty(),

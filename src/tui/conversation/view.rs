@@ -20,6 +20,8 @@ static EMPTY: Row = Row::new();
 pub(super) struct View {
     /// The first row in view. None follows the end. Being tied to an entry, it stays put while more arrives.
     top: Option<Place>,
+    /// The user has asked for the very start, which may be before the first entry.
+    wants_start: bool,
     /// Rows to scroll by at the next frame.
     owed: isize,
     width: usize,
@@ -29,9 +31,9 @@ pub(super) struct View {
 }
 
 impl View {
-    /// Entries have come or gone before the others. A view of the very start goes on showing the start.
+    /// Entries have come or gone before the others.
     pub fn renumber(&mut self, new: impl Fn(usize) -> usize) {
-        let places = self.top.iter_mut().filter(|top| **top != (0, 0)).chain(&mut self.shown);
+        let places = self.top.iter_mut().filter(|_| !self.wants_start).chain(&mut self.shown);
         places.for_each(|place| place.0 = new(place.0));
         self.laid_out = self.laid_out.iter().map(|&index| new(index)).collect();
     }
@@ -39,7 +41,7 @@ impl View {
 
 impl Conversation {
     pub fn scroll(&mut self, rows: isize) {
-        self.view.owed += rows;
+        (self.view.owed, self.view.wants_start) = (self.view.owed + rows, false);
     }
 
     pub fn scroll_pages(&mut self, pages: isize) {
@@ -48,7 +50,12 @@ impl Conversation {
 
     /// Shows this place at the top; with none, follows the end.
     pub fn go_to(&mut self, place: Option<Place>) {
-        (self.view.top, self.view.owed) = (place, 0);
+        (self.view.top, self.view.owed, self.view.wants_start) = (place, 0, false);
+    }
+
+    pub fn go_to_start(&mut self) {
+        self.go_to(Some((0, 0)));
+        self.view.wants_start = true;
     }
 
     pub fn is_following(&self) -> bool {

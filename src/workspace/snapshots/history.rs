@@ -130,6 +130,12 @@ impl Snapshots {
         Ok(diffs)
     }
 
+    /// Whether a file's bytes, or a link's target, are these.
+    pub fn has_bytes(&self, entry: &Entry, bytes: &[u8]) -> Result<bool, SnapshotError> {
+        let may_have = entry.content().is_none_or(|content| content.size() == bytes.len() as u64);
+        Ok(may_have && shown(&self.open()?, entry).is_some_and(|own| own == bytes))
+    }
+
     /// The steps' change to one file, merged onto another version of it, such as the one in git's HEAD. The outer
     /// `None` is a conflict, and the inner one a file that is not there. A link's bytes are its target.
     pub fn onto(

@@ -142,16 +142,69 @@ fn changes_that_cancel_out_hide_none_before_them() {
 }
 
 #[test]
-fn what_the_user_has_taken_out_of_the_files_is_not_committed() {
+fn commits_and_resets_by_hand_are_followed() {
     in_every_way(|dirty, flags| {
-        let (_model, project, id) = repository(&["sed -i -e 1ax -e 5ay f; touch a"], 1, dirty);
-        project.run(&["plan", "run", &id]).expect(0);
-        project.write("f", project.read("f").replace("y\n", "")).git(&["clean", "-qf"]);
+        let (_model, project, id) = repository(&["sed -i 1ax f; touch a", "sed -i 5ay f"], 2, dirty);
+        project.run(&["plan", "run", &id, "--step"]).expect(3);
         commits_all(&project, &id, flags);
-        assert!(project.read("f").contains('x'));
         project.git(&["reset", "-q", "HEAD~"]);
         commits_all(&project, &id, flags);
-        project.git(&["reset", "-q", "--hard", "HEAD~"]);
+        project.git(&["commit", "-q", "--amend", "-m", "Reworded"]);
+        project.run(&["plan", "run", &id]).expect(0);
+        commits_all(&project, &id, flags);
+        project.git(&["reset", "-q", "--hard", "HEAD~2"]);
         project.run(&["plan", "commit", &id]).expect(0).says("no changes");
     });
+}
+
+#[test]
+fn a_line_beside_the_users_own_is_committed_once() {
+    let (_model, project, id) = repository(&["echo A >> f", "touch a"], 2, false);
+    project.write("f", format!("{LINES}mine\n"));
+    for code in [3, 0] {
+        project.run(&["plan", "run", &id, "--step"]).expect(code);
+        project.run(&["plan", "commit", &id]).expect(0);
+        assert_eq!(project.git(&["show", "HEAD:f"]), format!("{LINES}A\n"));
+    }
+    project.git(&["reset", "-q", "--soft", "HEAD~2"]);
+    project.git(&["commit", "-q", "-m", "Squashed"]);
+    project.run(&["plan", "commit", &id]).expect(0).says("Left out");
+    assert_eq!(project.git(&["log", "--format=%s"]), "Squashed\nStart\n");
+}
+
+#[test]
+fn undoing_a_task_that_removed_the_users_work_does_not_commit_that_work() {
+    for is_committed in [false, true] {
+        let (_model, project, id) = repository(&["rm notes; sed -i -e /mine/d -e 1ax f; chmod +x f"], 1, false);
+        project.write("notes", "private").write("f", format!("{LINES}mine\n"));
+        project.run(&["plan", "run", &id]).expect(0);
+        if is_committed {
+            project.run(&["plan", "commit", &id, "--per-task"]).expect(0);
+            assert_eq!(project.git(&["log", "--format=%s"]), "One\nStart\n");
+        }
+        project.run(&["plan", "undo", &id]).expect(0);
+        project.run(&["plan", "commit", &id]).expect(0);
+        assert_eq!(project.git(&["diff", ":/Start", "HEAD"]), "");
+    }
+}
+
+#[test]
+fn the_users_index_never_reverts_the_commit() {
+    let (_model, project, id) = repository(&["sed -i 1aA f; echo raw > g", "sed -i s/A/B/ f"], 2, true);
+    project.write(".git/hooks/pre-commit", "#!/bin/sh\necho formatted > g; git add g\n");
+    project.program("chmod").args(["+x", ".git/hooks/pre-commit"]).status().unwrap();
+    project.run(&["plan", "run", &id, "--step"]).expect(3);
+    project.git(&["add", "f"]);
+    project.run(&["plan", "run", &id]).expect(0);
+    project.run(&["plan", "commit", &id]).expect(0);
+    assert_eq!(project.git(&["status", "--porcelain"]), "M  f\n");
+    assert_eq!(project.git(&["show", "HEAD:f"]), project.read("f").replace("mine", "last"));
+}
+
+#[test]
+fn an_edit_of_the_plans_own_lines_stays_uncommitted_with_a_warning() {
+    let (_model, project, id) = repository(&["seq 5 > new"], 1, false);
+    project.run(&["plan", "run", &id]).expect(0);
+    project.write("new", "1\n2\n4\n5\n").run(&["plan", "commit", &id]).expect(0).says("edited the plan's lines in new");
+    assert_eq!(project.git(&["show", "HEAD:new"]), "1\n2\n3\n4\n5\n");
 }

@@ -85,6 +85,24 @@ fn a_completed_task_that_is_restored_is_done_unless_it_was_undone() {
 }
 
 #[test]
+fn redo_and_a_task_that_is_typed_back_follow_the_same_rules() {
+    let model = writes_both();
+    let project = Project::with(&model);
+    let id = project.import(&two_files());
+    project.run(&["plan", "run", &id]).expect(0);
+    project.run(&["plan", "undo", &id]).expect(0);
+    revise(&project, &id, &["Write a ;; Files: `a.txt` ;; Check: `test -s a.txt`"]);
+    project.run(&["plan", "redo", &id]).expect(0);
+    revise(
+        &project,
+        &id,
+        &[WRITE_A, "Write b ;; Files: `b.txt` ;; Check: `grep -q beta b.txt`", "Rest ;; Depends on: 2"],
+    );
+    assert_eq!(project.tasks(&id, "evidence"), ["unchecked", "proved", "null"]);
+    assert_eq!(project.plan(&id)["tasks"][2]["dependencies"][0], project.tasks(&id, "id")[1]);
+}
+
+#[test]
 fn undos_redone_in_any_order_complete_the_plan_again() {
     let model = writes_both();
     let project = Project::with(&model);
