@@ -5,7 +5,12 @@ use std::collections::HashMap;
 use super::{
     FileScope, Finding, FindingLevel, Graph, PlanDocument, PlanTask, TaskType,
     graph::Ancestry,
-    parse::{fields::Fields, inline::words},
+    parse::{
+        fields::Fields,
+        inline::words,
+        lines::{self, Kind},
+        vocabulary,
+    },
     scope::{self, WILDCARDS},
 };
 
@@ -110,11 +115,15 @@ pub fn untested_claims(plan: &PlanDocument) -> Vec<Finding> {
     };
     let mut findings: Vec<Finding> =
         plan.tasks.iter().filter(|task| !task.status.is_done()).filter_map(of_task).take(LISTED_SINGLY).collect();
-    if !plan.validation.is_empty() {
-        let untested = Fields::of(&plan.other_text()).untested;
-        let first = untested.iter().find(|untested| !untested.command.is_empty());
-        findings.extend(first.map(|untested| warning(None, &untested.claim)));
-    }
+    let lines = lines::scan(&plan.markdown);
+    let mut sections = lines.chunk_by(|_, next| !matches!(next.kind, Kind::Heading(..3)));
+    findings.extend(sections.find_map(|section| {
+        vocabulary::exactly(section[0].text, &[("validation", ())])?;
+        let mut fields = Fields::default();
+        fields.read_lines(section, 0..section.len());
+        let first = fields.untested.iter().find(|untested| !untested.command.is_empty())?;
+        Some(warning(None, &first.claim))
+    }));
     findings
 }
 

@@ -278,6 +278,10 @@ fn role(outline: &Outline, index: usize) -> Role {
     let node = &outline.nodes[index];
     let lead = node.form.level().is_none().then_some(node.role);
     let above = outline.ancestors(index).map(|above| &outline.nodes[above]).filter(|above| above.form != Form::Item);
+    // "### Task 1" often follows "## Constraints" with no heading between them.
+    let is_task = node.form.level().is_some() && node.label.unit() == Some(Unit::Task);
+    let above =
+        above.filter(|above| !(is_task && above.role == Role::Aside && vocabulary::PREAMBLE.ends(&above.label.title)));
     let roles: Vec<Role> =
         lead.into_iter().chain(above.map(|above| above.role)).filter(|&role| role != Role::Neutral).collect();
     match (roles.first(), roles.last()) {

@@ -30,7 +30,10 @@ pub fn from_text(value: &str, declared: bool) -> Found {
         false => Vec::from_iter(bare_command(value, declared)),
     };
     let is_plain = commands.iter().all(|(_, remark)| remark.is_empty()) && (!is_quoted || only_signs(&gaps));
-    let is_fit = declared || commands.iter().all(|(command, _)| is_command(command) && is_one_shot(command));
+    // In other tools' plans, what "should fail" does so only until a later step.
+    let lasts = |remark: &[Token]| remark.iter().all(|token| token.word != Word::Fails);
+    let is_fit = declared
+        || commands.iter().all(|(command, remark)| is_command(command) && is_one_shot(command) && lasts(remark));
     let mut found = Found { checks: Vec::new(), untested: Vec::new(), read: Read::Nothing };
     for (command, remark) in commands {
         let held = remark::hold(command, &remark);
@@ -198,7 +201,7 @@ pub fn is_one_shot(command: &str) -> bool {
     const UNFIT: &[&str] =
         &["dev", "start", "serve", "watch", "up", "commit", "push", "deploy", "publish", "rm", "curl", "install"];
     let has_placeholder = command.contains('<') && command.contains('>');
-    !has_placeholder && !words(command).any(|word| UNFIT.contains(&word.as_str()))
+    !has_placeholder && !command.ends_with('&') && !words(command).any(|word| UNFIT.contains(&word.as_str()))
 }
 
 /// The shell's own `if`, `for` and their like, whose keywords are English.

@@ -138,7 +138,7 @@ pub struct Fields {
     pub files_in_prose: Vec<String>,
     pub checks: Ranked<String>,
     pub untested: Vec<Untested>,
-    /// The last field was a check, so an `Expected:` line is about that.
+    /// Only other fields have followed the last check, so an `Expected:` line is about that.
     follows_check: bool,
     pub network: bool,
     pub timeout: Option<u64>,
@@ -161,7 +161,8 @@ impl Fields {
             if let Some((field @ Field::OnlyCheck, _)) = &mut label {
                 (self.checks, *field) = (Ranked::default(), Field::Check);
             }
-            self.follows_check &= line.kind == Kind::Blank || matches!(label, Some((Field::Expected, _)));
+            self.follows_check &= line.kind == Kind::Blank
+                || label.is_some_and(|(field, _)| !matches!(field, Field::Run | Field::Verify | Field::Check));
             let read = match label {
                 Some((field, "")) => {
                     end = block_end(&lines[..range.end], at);
@@ -174,6 +175,12 @@ impl Fields {
                 {
                     end += 1;
                     self.read_value(field, &format!("{value} {}", lines[at + 1].text))
+                }
+                Some((field @ (Field::Check | Field::Verify), value)) if value.contains('`') => {
+                    let wrapped = lines[at..range.end].windows(2).take_while(|pair| continues(&pair[0], &pair[1]));
+                    let parts: Vec<&str> = [value].into_iter().chain(wrapped.map(|pair| pair[1].text)).collect();
+                    end = at + parts.len();
+                    self.read_line(field, &parts.join(" "))
                 }
                 Some((field, value)) => self.read_line(field, value),
                 None => Read::Nothing,
@@ -333,6 +340,14 @@ impl Fields {
         fields.read_lines(&lines, 0..lines.len());
         fields
     }
+}
+
+/// Whether `next` is the rest of a sentence that was wrapped at the end of `line`.
+fn continues(line: &Line, next: &Line) -> bool {
+    let goes_on = next.text.starts_with(|c: char| c.is_lowercase() || c == '→')
+        || line.text.ends_with(|c: char| c.is_lowercase() || c == ',' || c == '→')
+            && !next.text.starts_with(char::is_uppercase);
+    next.kind == Kind::Text && !line.text.ends_with('.') && goes_on && labelled(next.text).is_none()
 }
 
 /// The end of the list or code block that belongs to the label at line `at`.

@@ -3,10 +3,11 @@
 use std::ops::Range;
 
 use super::{
-    MAX_BLOCKS, MAX_NESTING, ParseError,
+    MAX_BLOCKS, MAX_NESTING, MAX_TASKS, ParseError,
     inline::{plain, title_parts, without_asides},
     label::{Label, Number, Unit},
     lines::{self, Kind, LOWEST_HEADING, Line},
+    series::is_tasks_heading,
     table::Table,
     vocabulary::{Role, is_unspaced},
 };
@@ -54,6 +55,11 @@ pub struct Outline<'a> {
 impl<'a> Outline<'a> {
     pub fn read(text: &'a str) -> Result<Self, ParseError> {
         let lines = lines::scan(text);
+        // Our own form shows that it is past the limit before anything is built.
+        let count = headings_under_tasks(&lines);
+        if count > MAX_TASKS {
+            return Err(ParseError::TooManyTasks(count));
+        }
         let mut builder = Builder { lines: &lines, nodes: Vec::new(), open: Vec::new(), lead: None, table: None };
         for at in 0..lines.len() {
             builder.read(at);
@@ -80,6 +86,14 @@ impl<'a> Outline<'a> {
         let index = |line| self.nodes.partition_point(|node| node.lines.start < line);
         &self.nodes[index(lines.start)..index(lines.end.max(lines.start))]
     }
+}
+
+fn headings_under_tasks(lines: &[Line]) -> usize {
+    let after = lines.iter().skip_while(|line| line.kind != Kind::Heading(2) || !is_tasks_heading(line.text)).skip(1);
+    after
+        .take_while(|line| !matches!(line.kind, Kind::Heading(..3)))
+        .filter(|line| line.kind == Kind::Heading(3))
+        .count()
 }
 
 /// The first top-level heading, or else a first heading that all the others are nested in.

@@ -36,7 +36,7 @@ pub enum Word {
     Unknown,
     /// It ends a clause.
     And,
-    /// A dash, after which a comment is as likely as an expectation.
+    /// A dash, after which words about tests only describe them.
     Dash,
     Open,
     Close,
@@ -142,7 +142,7 @@ pub fn hold(command: &str, remark: &[Token]) -> Held {
     let (mut expected, mut untested) = (Vec::new(), None);
     let (mut depth, mut after_dash, mut passes, mut may_invert) = (0_usize, false, false, false);
     for clause in remark.split_inclusive(|token| matches!(token.word, And | Dash | Open | Close)) {
-        let is_aside = depth > 0 || after_dash;
+        let is_aside = depth > 0 || after_dash && clause.iter().any(|token| token.word == Tests);
         let (end, clause) = match clause.split_last() {
             Some((end, clause)) if matches!(end.word, And | Dash | Open | Close) => (end.word, clause),
             _ => (And, clause),

@@ -5,7 +5,7 @@ use std::collections::{HashMap, HashSet};
 use super::{
     label::{Unit, is_order},
     lines::Kind,
-    outline::{Form, Outline},
+    outline::{Form, Node, Outline},
     paths,
     vocabulary::{self, Role},
 };
@@ -54,7 +54,11 @@ impl Style {
                 node.form
             },
             unit,
-            word: number.filter(|_| unit != Some(Unit::Code)).map(|number| number.word.clone()).unwrap_or_default(),
+            // "Phase 0" may be followed by "Wave 1".
+            word: number
+                .filter(|_| !matches!(unit, Some(Unit::Code | Unit::Phase)))
+                .map(|number| number.word.clone())
+                .unwrap_or_default(),
             // "Phase 2.5" and "Task 3.1" go between their neighbours unless they are nested in one.
             depth: if named && node.form != Form::Item && !is_in_same_unit(outline, index) {
                 0
@@ -151,6 +155,7 @@ fn continues(outline: &Outline, series: &Series, index: usize, is_new_number: bo
     let count =
         |node: usize| outline.nodes[node].label.number.as_ref().and_then(|number| number.value.parse::<u64>().ok());
     let is_next = count(last).is_some_and(|last| count(index) == Some(last + 1));
+    let word = |node: &Node| node.label.number.as_ref().map(|number| number.word.clone());
     // Numbers that start again under each phase are still one series.
     let home = |node| outline.ancestors(node).find(|&above| outline.nodes[above].label.number.is_none());
     match series.style.unit {
@@ -169,7 +174,7 @@ fn continues(outline: &Outline, series: &Series, index: usize, is_new_number: bo
             is_next || before.parent == node.parent && (is_new_number || same_list)
         }
         // Steps may start again under each heading, but a second "Phase 1" elsewhere starts another list.
-        Some(Unit::Phase) => is_new_number || before.parent == node.parent,
+        Some(Unit::Phase) => is_new_number && word(before) == word(node) || before.parent == node.parent,
         Some(_) => is_new_number || home(last) == home(index),
     }
 }

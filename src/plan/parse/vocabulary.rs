@@ -29,6 +29,7 @@ pub const DESCRIBES: List = List("describes");
 pub const BESIDE_FILE: List = List("beside a file");
 pub const PLAN: List = List("plan");
 pub const TASK_LIST: List = List("task list");
+pub const PREAMBLE: List = List("preamble");
 pub const REPORT: List = List("report");
 pub const MANUAL: List = List("manual");
 pub const OF_A_PLAN: List = List("chapter of a plan");

@@ -80,6 +80,8 @@ fn prose_never_becomes_a_check_and_is_kept() {
         "- Check: `pytest` (should fail)",
         "- Check:\n  ```python\n  assert cache\n  ```",
         "- Verify: `npm run dev`",
+        "- Verify: `./server &`",
+        "- Verify: `npx tsc` should now fail",
         "- Test: `tests/test_cache.py`",
         "Run: `rm -rf build`",
     ];

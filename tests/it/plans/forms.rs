@@ -323,3 +323,20 @@ fn a_list_that_is_promised_is_work_whatever_its_grammar() {
     let text = "I will make these changes to the cart:\n- A new helper in the cart\n- Tests for the helper\n";
     assert_eq!(parse(text).tasks.len(), 2);
 }
+
+#[test]
+fn tasks_may_follow_a_preamble_with_no_heading_of_their_own() {
+    let under = |heading: &str| {
+        parse(&format!("# Inbox plan\n## {heading}\n- No new services.\n### Task 1: Store it\n### Task 2: Show it\n"))
+            .tasks
+    };
+    assert_eq!(titles(&under("Global Constraints")), ["Store it", "Show it"]);
+    assert_eq!(under("Future work"), []);
+}
+
+#[test]
+fn phases_side_by_side_may_go_by_different_words() {
+    let plan =
+        parse("# Plan\n## Phases\n### Phase 0: Set up\n### Wave 1: Draw\n### Wave 2: Judge\n### Phase 3: Describe\n");
+    assert_eq!(titles(&plan.tasks), ["Set up", "Draw", "Judge", "Describe"]);
+}

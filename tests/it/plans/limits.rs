@@ -30,6 +30,8 @@ fn each_limit_is_refused_by_name() {
     stream.push(&huge);
     assert_eq!(stream.finish(), Err(ParseError::TooLarge));
     assert_eq!(plan::parse(&list(MAX_TASKS + 1, "")), Err(ParseError::TooManyTasks(MAX_TASKS + 1)));
+    let ours = format!("## Tasks\n{}## Notes\n### More\n", "### Add a part\n".repeat(MAX_TASKS + 1));
+    assert_eq!(plan::parse(&ours), Err(ParseError::TooManyTasks(MAX_TASKS + 1)));
     assert_eq!(plan::parse(&list(1100, "   Depends on: all previous\n")), Err(ParseError::TooManyDependencies));
     let nested: String = (0..200).map(|depth| format!("{}- deeper\n", "  ".repeat(depth))).collect();
     assert_eq!(plan::parse(&nested), Err(ParseError::TooDeep { line: MAX_NESTING + 1 }));
