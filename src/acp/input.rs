@@ -5,7 +5,8 @@ use url::Url;
 
 use crate::{
     config::{McpServer, McpTransport, OAuthClient},
-    protocol::{AppMode, Command, CustomCommand, Part, PlanRef, RunOptions, Scope},
+    plan::PlanStatus,
+    protocol::{AppMode, Command, CustomCommand, Part, PlanRef, PlanView, Scope},
     tools::web::image,
 };
 
@@ -14,8 +15,8 @@ const COMMANDS: [(&str, &str, Option<&str>); 7] = [
     ("plan", "Switch to Plan mode", Some("what to plan")),
     ("approve", "Approve the plan and run what is left of it", None),
     ("reject", "Reject the plan and have it revised", Some("what to change")),
-    ("undo", "Undo the last turn's changes, or a task's, or the plan's", Some("a task's number, or `plan`")),
-    ("redo", "Reverse the last undo", Some("a task's number, or `plan`")),
+    ("undo", "Undo the last turn's changes, or a task's, or the plan's", Some("a task's number, `plan` or `turn`")),
+    ("redo", "Reverse the last undo", Some("a task's number, `plan` or `turn`")),
     ("compact", "Summarise the conversation", Some("what to keep")),
     ("init", "Draft AGENTS.md", None),
 ];
@@ -74,8 +75,13 @@ impl Input {
         Ok(())
     }
 
-    /// `revision` is that of the plan that the editor has been shown.
-    pub fn into_commands(self, revision: Option<u32>) -> Result<Vec<Command>, String> {
+    pub fn asks_for_plan_mode(&self) -> bool {
+        let mut words = self.text.split_whitespace();
+        words.next() == Some("/plan") && words.next() != Some("off")
+    }
+
+    /// `plan` is the one that the editor has been shown.
+    pub fn into_commands(self, plan: Option<&PlanView>) -> Result<Vec<Command>, String> {
         let (word, rest) = self.text.split_once(char::is_whitespace).unwrap_or((&self.text, ""));
         let rest = rest.trim().to_owned();
         let submit = |text| Command::SubmitWith { text, attachments: self.attachments };
@@ -83,7 +89,18 @@ impl Input {
             "/plan" if rest.is_empty() || rest == "on" => vec![Command::SetMode(AppMode::Plan)],
             "/plan" if rest == "off" => vec![Command::SetMode(AppMode::Chat)],
             "/plan" => vec![Command::SetMode(AppMode::Plan), submit(rest)],
-            "/approve" => vec![Command::RunPlan { plan: PlanRef::Current, revision, options: RunOptions::default() }],
+            "/approve" => {
+                let stopped = plan.filter(|view| view.plan.status == PlanStatus::Approved);
+                let options = stopped.map(|view| view.options.clone()).unwrap_or_default();
+                vec![Command::RunPlan {
+                    plan: PlanRef::Current,
+                    revision: plan.map(|view| view.plan.revision),
+                    options,
+                }]
+            }
+            "/undo" if rest.is_empty() && plan.is_some_and(|view| !view.runs.is_empty()) => {
+                return Err("say what to undo: a task's number, `plan`, or `turn` for the last chat turn".into());
+            }
             "/reject" if rest.is_empty() => return Err("say what to change: /reject WHAT".into()),
             "/reject" => vec![Command::RevisePlan { feedback: rest, comments: Vec::new() }],
             "/undo" => vec![Command::Undo { scope: scope(&rest)?, preview: false }],
@@ -97,7 +114,7 @@ impl Input {
 
 fn scope(text: &str) -> Result<Scope, String> {
     let task = match text {
-        "" => return Ok(Scope::LastTurn),
+        "" | "turn" => return Ok(Scope::LastTurn),
         "plan" => None,
         number => Some(number.parse().map_err(|_| format!("`{number}` is neither a task's number nor `plan`"))?),
     };

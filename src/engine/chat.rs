@@ -1,6 +1,7 @@
 //! A turn that the user begins: a message, in either mode.
 
 use super::{
+    actor::Ending,
     changes,
     error::Result,
     plans::{self, digest},
@@ -9,21 +10,22 @@ use super::{
 };
 use crate::{
     plan::{self, PlanStatus},
-    protocol::{AppMode, Message, Part, text},
+    protocol::{AppMode, Message, Outcome, Part, ToolStatus, text},
 };
 
-pub async fn submit(turn: Turn, text: String) -> Result<String> {
+pub async fn submit(turn: Turn, text: String) -> Result<Ending> {
     if let Some(command) = input::ShellLine::read(&text) {
-        let (output, note) = command.run(&turn).await;
+        let (result, note) = command.run(&turn).await;
         turn.check_interrupt()?;
         if let Some(note) = note {
             turn.session.name_after(&text);
             turn.session.conversation.lock().await.push(&turn, Message::user(vec![note]))?;
         }
-        return Ok(output);
+        let outcome = if result.status == ToolStatus::Ok { Outcome::Done } else { Outcome::Failed };
+        return Ok(Ending { outcome, answer: result.content });
     }
     let parts = input::expand(&turn, &text).await;
-    send(&turn, &text, parts).await
+    send(&turn, &text, parts).await.map(Into::into)
 }
 
 pub async fn submit_with(turn: Turn, text: String, attachments: Vec<Part>) -> Result<String> {
@@ -53,7 +55,9 @@ pub async fn send(turn: &Turn, request: &str, parts: Vec<Part>) -> Result<String
     let mut conversation = session.conversation.lock().await;
     let parts = background(turn, &mut conversation, request)?.into_iter().chain(parts).collect();
     conversation.tell(turn, Message::user(parts))?;
-    let answer = turn::converse(turn, &mut conversation).await?;
+    let answer = turn::converse(turn, &mut conversation).await;
+    turn.recorder.settle(turn).await?;
+    let answer = answer?;
     if turn.recorder.changed_anything() {
         let project = session.project.clone();
         tokio::task::spawn_blocking(move || changes::trim(&project)).await??;

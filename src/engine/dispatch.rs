@@ -10,7 +10,7 @@ use super::{
     queries, runner,
     session::Session,
 };
-use crate::protocol::{AppMode, Command, EventKind, SessionId};
+use crate::protocol::{AppMode, Command, EventKind, SessionId, Start};
 
 /// What a command does about the work in hand.
 enum Timing {
@@ -38,7 +38,12 @@ impl Actor {
         let session = self.sessions.current();
         match self.busy_with().map_or(Timing::AtOnce, |busy| timing(&command, busy, session.id)) {
             Timing::AtOnce => self.carry_out(session, command),
-            Timing::Afterwards => self.postpone(command),
+            Timing::Afterwards => {
+                if command == Command::ReloadSettings && self.busy_with() == Some(WorkKind::Turn) {
+                    session.events.info("The settings take effect when this turn ends.");
+                }
+                self.postpone(command)
+            }
             Timing::Instead => {
                 self.interrupt();
                 self.postpone(command)
@@ -67,19 +72,19 @@ impl Actor {
                 }
                 session.set_mode(mode)?;
             }
-            Command::SetPermissions(level) => session.update(|state| match &mut state.run {
-                Some(run) => run.permissions = level,
-                None => state.choices.permissions = level,
-            }),
-            Command::SetModel(choice) => session.update(|state| match &mut state.run {
-                Some(run) => run.model = Some(choice.name()),
-                None => state.choices.model = Some(choice.name()),
-            }),
+            Command::SetPermissions(level) => configure::set_permissions(&session, level)?,
+            Command::SetModel(choice) => configure::set_model(&session, choice)?,
             Command::SetEffort(effort) => session.update(|state| state.choices.effort = effort),
             Command::SetUp => self.begin(Chore, configure::set_up),
-            Command::ReloadSettings => configure::reload(&session)?,
+            Command::ReloadSettings => self.reload(&session)?,
 
-            Command::OpenSession(start) => drop(sessions.open(&start)?),
+            Command::OpenSession(start) => {
+                // A new conversation starts from today's instruction files.
+                if start == Start::New {
+                    configure::reload(&session).map_or_else(|error| session.events.error(&error), drop);
+                }
+                sessions.open(&start)?;
+            }
             Command::RenameSession(id, title) => sessions.rename(id, title)?,
             Command::ForkSession(id) => sessions.fork(id)?,
             Command::DeleteSession(id) => sessions.delete(id)?,
@@ -115,6 +120,14 @@ impl Actor {
                 Ok(())
             }),
             Command::Finish => self.finishing = true,
+        }
+        Ok(())
+    }
+
+    fn reload(&mut self, session: &Session) -> Result<()> {
+        let untrusted = session.setup().untrusted.clone();
+        if configure::reload(session)? && self.busy_with().is_none() && session.setup().untrusted != untrusted {
+            self.greet();
         }
         Ok(())
     }

@@ -28,8 +28,8 @@ pub enum EngineError {
     Status(#[from] IllegalChange),
     #[error("the work stopped on an internal error ({0}); what was saved is intact")]
     Panicked(#[from] tokio::task::JoinError),
-    #[error("the reply was cut off at the model's output limit; ask it to continue, or for less at once")]
-    CutOff,
+    #[error("the reply was cut off at the model's output limit; {0}")]
+    CutOff(&'static str),
     #[error("stopped at the limit of {0} replies; raise --max-turns to go on")]
     TooManyReplies(u32),
     /// The model has not done what it was asked, or keeps repeating itself.
@@ -48,7 +48,7 @@ pub enum EngineError {
 impl EngineError {
     pub fn limit(&self) -> Option<Limit> {
         match self {
-            Self::CutOff => Some(Limit::Output),
+            Self::CutOff(_) => Some(Limit::Output),
             Self::TooManyReplies(_) => Some(Limit::Replies),
             _ => None,
         }

@@ -74,13 +74,19 @@ impl State {
 }
 
 impl Session {
-    pub fn new(project: Arc<Project>, setup: Arc<Setup>, state: State, conversation: Conversation) -> Arc<Self> {
+    pub fn new(
+        project: Arc<Project>,
+        setup: Arc<Setup>,
+        state: State,
+        conversation: Conversation,
+        seen: Seen,
+    ) -> Arc<Self> {
         let id = state.record.id;
         Arc::new(Self {
             id,
             events: Emitter::new(project.outbox.clone(), id),
             conversation: tokio::sync::Mutex::new(conversation),
-            seen: Arc::default(),
+            seen: Arc::new(seen),
             kit: Mutex::new(Kit::new(&project, setup)),
             state: Mutex::new(state),
             queue: Mutex::default(),
@@ -164,6 +170,7 @@ impl Session {
         let record = self.state().record.clone();
         let value = self.project.store.write(|tables| {
             tables.save_session(&record)?;
+            self.seen.take_unsaved().iter().try_for_each(|(file, hash)| tables.save_seen(self.id, file, *hash))?;
             more(tables)
         })?;
         self.state().saved = true;

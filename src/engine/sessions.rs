@@ -16,6 +16,7 @@ use super::{
 use crate::{
     protocol::{Activity, AppMode, CustomCommand, EventKind, MessageId, SessionId, Start},
     store::SessionRecord,
+    tools::Seen,
 };
 
 /// How many of its latest messages a session is announced with.
@@ -153,7 +154,8 @@ fn load(
             .collect(),
     };
     let state = State { record, saved, choices, activity, run: None, known_model: None };
-    let session = Session::new(project, setup, state, Conversation::stored(messages, summary));
+    let seen = Seen::inheriting(project.store.read(|tables| tables.seen(id))?);
+    let session = Session::new(project, setup, state, Conversation::stored(messages, summary), seen);
     session.events.emit(opened);
     session.update(|_| {});
     match plans::current(&session)? {

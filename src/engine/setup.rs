@@ -63,6 +63,13 @@ impl Setup {
         })
     }
 
+    /// Whether the two differ at most in looks and keys.
+    pub fn works_like(&self, other: &Self) -> bool {
+        let (ui, keys) = (other.settings.ui.clone(), other.settings.keys.clone());
+        Settings { ui, keys, ..Settings::clone(&self.settings) } == *other.settings
+            && (&self.library, &self.servers, &self.untrusted) == (&other.library, &other.servers, &other.untrusted)
+    }
+
     /// Starts what only a conversation needs, once, so that `plan list` starts no server and warns of nothing.
     pub fn servers(&self, project: &Project, events: &Emitter) -> &Servers {
         self.started.get_or_init(|| {

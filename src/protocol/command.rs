@@ -2,6 +2,8 @@
 
 use std::ops::Range;
 
+use serde::{Deserialize, Serialize};
+
 use super::{AppMode, Effort, MessageId, Part, Permissions, QuestionId, Reply, SessionId, TaskId};
 use crate::plan::PlanEdit;
 
@@ -189,7 +191,7 @@ pub enum Scope {
     Plan { plan: PlanRef, task: Option<u32> },
 }
 
-#[derive(Debug, Clone, PartialEq, Eq)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct ModelChoice {
     /// None keeps the provider.
     pub provider: Option<String>,
@@ -209,11 +211,14 @@ pub struct TaskComment {
     pub text: String,
 }
 
-#[derive(Debug, Clone, Default, PartialEq, Eq)]
+/// How a plan is to run. What is skipped here holds for one start only, and is not stored.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
 pub struct RunOptions {
     /// For this run only. None is `build`, or the session's level if that is higher.
     pub permissions: Option<Permissions>,
     /// Run in a new session that holds only the plan, the transcript's path and `instructions`.
+    #[serde(skip)]
     pub fresh_context: bool,
     /// Ask before each next task.
     pub step: bool,
@@ -221,8 +226,10 @@ pub struct RunOptions {
     pub jobs: Option<usize>,
     /// Run in a copy, to be applied or dropped.
     pub rehearse: bool,
+    #[serde(skip)]
     pub allow_stale: bool,
     /// None asks, and stops if there is nobody to ask.
+    #[serde(skip)]
     pub on_drift: Option<DriftPolicy>,
     /// None is the `execution_model` setting, else the session's model.
     pub model: Option<ModelChoice>,

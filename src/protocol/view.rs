@@ -6,7 +6,7 @@ use chrono::{DateTime, Utc};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{AppMode, Effort, Permissions, PlanId, SessionId, TaskId, Usage};
+use super::{AppMode, Effort, Permissions, PlanId, RunOptions, SessionId, TaskId, Usage};
 use crate::plan::{Finding, PlanDocument, PlanStatus, PlanTask};
 
 /// All that a header shows.
@@ -66,6 +66,9 @@ pub struct PlanView {
     pub runs: Vec<TaskRun>,
     /// A rehearsal waits to be applied or dropped.
     pub rehearsed: bool,
+    // How it was last run, less any permission above the usual. A stopped run goes on with these.
+    #[serde(skip)]
+    pub options: RunOptions,
 }
 
 /// What it took to carry out a task. The store keeps it as this JSON.

@@ -16,7 +16,8 @@ use super::{Store, StoreError, name_key};
 use crate::config::Home;
 
 /// Released migrations never change; a new format is a new file.
-const MIGRATIONS: &[&str] = &[include_str!("migrations/001-initial.sql"), include_str!("migrations/002-commits.sql")];
+const MIGRATIONS: &[&str] =
+    &[include_str!("migrations/001-initial.sql"), include_str!("migrations/002-commits-approvals-seen.sql")];
 const FORMAT: u32 = MIGRATIONS.len() as u32;
 const LOCK_WAIT: Duration = Duration::from_secs(30);
 /// A log up to this size is left for the next start to read, which is quicker than syncing it into the database.

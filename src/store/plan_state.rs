@@ -11,7 +11,7 @@ use super::{
 };
 use crate::{
     plan::{PlanStatus, PlanTask},
-    protocol::{PlanId, TaskId, TaskRun},
+    protocol::{Permissions, PlanId, RunOptions, TaskId, TaskRun},
 };
 
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -88,6 +88,19 @@ impl Tables<'_> {
 
     pub fn call_in_flight(&self, plan: PlanId) -> Result<bool> {
         Ok(self.row("SELECT call_in_flight FROM plans WHERE id = ?", [plan], |row| row.get(0))?.unwrap_or(false))
+    }
+
+    pub fn run_options(&self, plan: PlanId) -> Result<RunOptions> {
+        let sql = "SELECT run_options FROM plans WHERE id = ? AND run_options NOT NULL";
+        Ok(self.row(sql, [plan], |row| json(row, "run_options"))?.unwrap_or_default())
+    }
+
+    /// Restrictions last, and `yolo` has to be chosen again.
+    pub fn change_run_options(&self, plan: PlanId, change: impl FnOnce(&mut RunOptions)) -> Result<()> {
+        let mut options = self.run_options(plan)?;
+        change(&mut options);
+        options.permissions.take_if(|level| *level == Permissions::Yolo);
+        self.execute("UPDATE plans SET run_options = ? WHERE id = ?", params![Json(options), plan])
     }
 
     pub fn task_runs(&self, plan: PlanId) -> Result<Vec<TaskRun>> {

@@ -5,6 +5,7 @@ use std::{
     path::{Path, PathBuf},
 };
 
+use blake3::Hash;
 use chrono::Utc;
 use rusqlite::{Result, Row, params};
 
@@ -120,6 +121,10 @@ impl Tables<'_> {
              SELECT ?, words, body FROM messages WHERE session_id = ? ORDER BY id",
             [fork.id, original],
         )?;
+        self.execute(
+            "INSERT INTO seen_files SELECT ?, path, hash FROM seen_files WHERE session_id = ?",
+            [fork.id, original],
+        )?;
         let Some((summary, from)) = self.summary(original)? else { return Ok(()) };
         // The copies have ids of their own, so the summary's end is found by counting.
         let last_summarised = self.row(
@@ -159,6 +164,25 @@ impl Tables<'_> {
             params![session, count],
             |row| row.get(0).map(MessageId),
         )
+    }
+
+    /// Records a file as the model has seen it, or with no hash forgets it.
+    pub fn save_seen(&self, session: SessionId, file: &Path, hash: Option<Hash>) -> Result<()> {
+        match hash {
+            Some(hash) => self.execute(
+                "INSERT OR REPLACE INTO seen_files VALUES (?, ?, ?)",
+                params![session, text(file), hash.as_bytes()],
+            ),
+            None => {
+                self.execute("DELETE FROM seen_files WHERE session_id = ? AND path = ?", params![session, text(file)])
+            }
+        }
+    }
+
+    pub fn seen(&self, session: SessionId) -> Result<Vec<(PathBuf, Hash)>> {
+        self.rows("SELECT * FROM seen_files WHERE session_id = ?", [session], |row| {
+            Ok((path(row, "path")?, Hash::from_bytes(row.get("hash")?)))
+        })
     }
 
     /// Records that `summary` stands for the messages before `from`. They are kept, for the transcript.

@@ -5,8 +5,10 @@ pub mod hooks;
 pub mod mcp;
 pub mod reference;
 pub mod registry;
+mod seen;
 pub mod shell;
 mod tool;
 pub mod web;
 
-pub use tool::{Call, Host, Intent, Output, Prepared, Seen, Tool, ToolError, parse_arguments, spec};
+pub use seen::Seen;
+pub use tool::{Call, Host, Intent, Output, Prepared, Tool, ToolError, parse_arguments, spec};

@@ -1,18 +1,14 @@
 //! What a tool is, and what it may ask of the turn that calls it.
 
-use std::{
-    collections::HashMap,
-    path::{Path, PathBuf},
-    sync::Arc,
-};
+use std::{path::PathBuf, sync::Arc};
 
 use async_trait::async_trait;
 use futures::future::BoxFuture;
-use parking_lot::Mutex;
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 use tokio_util::sync::CancellationToken;
 
+use super::Seen;
 use crate::{
     protocol::{AppMode, CallId, FileDiff, Image, Question, Reply, ToolSpec},
     safety::{Access, Confinement, ToolExecutionContext},
@@ -152,26 +148,4 @@ pub trait Host: Send + Sync {
 
     /// Follows every `before_change` that succeeded, however the call ended.
     async fn after_change(&self) -> Result<(), ToolError>;
-}
-
-/// The hash of each file as the model last saw it, so that an edit never lands on text that it has not seen.
-#[derive(Debug, Default)]
-pub struct Seen(Mutex<HashMap<PathBuf, blake3::Hash>>);
-
-impl Seen {
-    pub fn record(&self, path: &Path, hash: blake3::Hash) {
-        self.0.lock().insert(path.to_owned(), hash);
-    }
-
-    pub fn forget(&self, path: &Path) {
-        self.0.lock().remove(path);
-    }
-
-    pub fn get(&self, path: &Path) -> Option<blake3::Hash> {
-        self.0.lock().get(path).copied()
-    }
-
-    pub fn all(&self) -> Vec<(PathBuf, blake3::Hash)> {
-        self.0.lock().iter().map(|(path, hash)| (path.clone(), *hash)).collect()
-    }
 }

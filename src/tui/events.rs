@@ -96,8 +96,7 @@ impl Model {
     }
 
     fn forget_session(&mut self) {
-        // A run in a fresh context keeps its options.
-        self.pane.options = std::mem::take(&mut self.pane).options;
+        self.pane = pane::Pane::default();
         self.tasks.clear();
         self.queued.clear();
         (self.followed, self.found, self.can_commit) = (None, None, false);

@@ -23,7 +23,9 @@ use super::{
 };
 use crate::{
     plan::PlanStatus,
-    protocol::{Activity, Command, Event, EventKind, Limit, Link, Outcome, PlanId, PlanRef, Reply, RunOptions},
+    protocol::{
+        Activity, AppMode, Command, Event, EventKind, Limit, Link, Outcome, PlanId, PlanRef, Reply, RunOptions,
+    },
 };
 
 pub const ENGINE_ENDED: &str = "planwright's engine has ended";
@@ -142,11 +144,14 @@ impl Session {
     }
 
     fn begin(&mut self, input: Input) -> Result<(), String> {
+        if self.awaits_words && input.asks_for_plan_mode() {
+            self.send(Command::SetMode(AppMode::Plan));
+        }
         if let Some(open) = self.question.as_mut().filter(|_| std::mem::take(&mut self.awaits_words)) {
             open.replies.push(Reply { picked: Vec::new(), text: Some(input.text) });
             return Ok(());
         }
-        let commands = input.into_commands(self.plan_revision().map(|(_, revision)| revision))?;
+        let commands = input.into_commands(self.updates.plan.as_deref())?;
         if let Some(prompt) = &mut self.prompt {
             prompt.commands = commands;
         }

@@ -17,7 +17,7 @@ use super::{ConfigError, Home, PathRules, resolve_or_keep};
 use crate::plan::Template;
 
 /// All of it is text for the model and none of it runs, so a project's part needs no trust.
-#[derive(Debug, Clone, Default)]
+#[derive(Debug, Clone, Default, PartialEq)]
 pub struct Library {
     /// For the system prompt: the user's instruction file, then the project's from the repository's root down.
     pub instructions: String,

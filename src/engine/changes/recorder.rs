@@ -3,7 +3,10 @@
 use std::{
     collections::{BTreeMap, BTreeSet},
     path::{Path, PathBuf},
-    sync::atomic::{AtomicBool, Ordering},
+    sync::{
+        OnceLock,
+        atomic::{AtomicBool, Ordering},
+    },
 };
 
 use parking_lot::Mutex;
@@ -30,8 +33,10 @@ const MOST_WRITTEN: usize = 200;
 pub struct Recorder {
     /// The call that is running: its snapshots, of which in chat there may be none, and its hold on the folder.
     call: Mutex<Option<(Vec<Pending>, OwnedMutexGuard<()>)>>,
-    /// The time between a task's calls, while one of its background jobs can write.
+    /// The time between calls, while one of its background jobs can write.
     gap: Mutex<Option<Vec<Pending>>>,
+    /// A background job was running before the first call, as a server from an earlier turn is.
+    had_jobs: OnceLock<bool>,
     warned: AtomicBool,
     changed: AtomicBool,
 }
@@ -39,6 +44,7 @@ pub struct Recorder {
 impl Recorder {
     pub async fn begin(&self, turn: &Turn, intent: Intent) -> Result<()> {
         self.settle(turn).await?;
+        self.had_jobs.get_or_init(|| turn.kit.shell.has_writing_jobs(&turn.site.root));
         let hold = turn.unless_interrupted(turn.site.writing.clone().lock_owned()).await?;
         turn.site.forget_check();
         let is_command = matches!(intent, Intent::Anything(_));
@@ -62,7 +68,10 @@ impl Recorder {
                 Vec::new()
             }
             // With a full disk, the command may be the one that frees it.
-            Err(error) if optional && runs_without_undo(turn, &error).await => Vec::new(),
+            Err(error) if optional && runs_without_undo(turn, &error).await => {
+                self.warned.store(true, Ordering::Relaxed);
+                Vec::new()
+            }
             Err(error) => return Err(error),
         };
         if turn.mode() == AppMode::Plan {
@@ -79,9 +88,11 @@ impl Recorder {
         self.watch_jobs(turn).await
     }
 
-    /// Goes on watching between a task's calls, if one of its background jobs can write.
+    /// Goes on watching between calls, if a background job of this task or turn can write.
     pub async fn watch_jobs(&self, turn: &Turn) -> Result<()> {
-        if turn.assignment.is_some() && self.gap.lock().is_none() && turn.kit.shell.has_writing_jobs(&turn.site.root) {
+        let can_undo = !self.warned.load(Ordering::Relaxed);
+        let is_ours = turn.assignment.is_some() || (self.had_jobs.get() == Some(&false) && can_undo);
+        if is_ours && self.gap.lock().is_none() && turn.kit.shell.has_writing_jobs(&turn.site.root) {
             let pending = turn.site.with(|snapshots| snapshots.begin(None)).await?;
             mark_in_flight(turn)?;
             *self.gap.lock() = Some(vec![pending]);
@@ -126,7 +137,9 @@ impl Recorder {
         let kind = if matches!(turn.role, Role::Check(_)) { StepKind::Check } else { StepKind::Tool };
         let scope = turn.assignment.as_ref().map(|assignment| &assignment.scope).filter(|scope| !scope.is_unlimited());
         let certain = |change: &FileChange| {
-            !between_calls || plan.is_none() || scope.is_some_and(|scope| scope.allows(&change.path.to_string_lossy()))
+            !between_calls
+                || (plan.is_none() && turn.assignment.is_some())
+                || scope.is_some_and(|scope| scope.allows(&change.path.to_string_lossy()))
         };
         Ok(project.store.write(|tables| {
             for (kind, changes) in

@@ -65,6 +65,8 @@ pub async fn merge_rehearsal(turn: &Turn, plan: &PlanRef) -> Result<PlanDocument
             |tables, _| {
                 relocate(tables, project, &steps, Place::Workspace)?;
                 tables.drop_rehearsal(plan.id)?;
+                // What is left after this is to be done in the files themselves.
+                tables.change_run_options(plan.id, |options| options.rehearse = false)?;
                 let mut runs = progress.runs.iter().filter(|run| completed.contains(&run.task));
                 runs.try_for_each(|run| tables.save_task_run(plan.id, run))?;
                 tables.save_statuses(&plan).map(drop)

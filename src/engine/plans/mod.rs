@@ -122,9 +122,14 @@ pub fn open(sessions: &Sessions, wanted: &PlanRef) -> Result<(Arc<Session>, Plan
 }
 
 pub fn view(project: &Project, plan: &PlanDocument) -> Result<Arc<PlanView>> {
-    let (mirror, runs, rehearsal) = project
-        .store
-        .read(|tables| Ok((tables.mirror(plan.id)?, tables.task_runs(plan.id)?, tables.rehearsal(plan.id)?)))?;
+    let (mirror, runs, rehearsal, options) = project.store.read(|tables| {
+        Ok((
+            tables.mirror(plan.id)?,
+            tables.task_runs(plan.id)?,
+            tables.rehearsal(plan.id)?,
+            tables.run_options(plan.id)?,
+        ))
+    })?;
     // Once the work is over, what lint would have said of it is only noise.
     let open = !matches!(plan.status, PlanStatus::InProgress | PlanStatus::Completed | PlanStatus::Cancelled);
     Ok(Arc::new(PlanView {
@@ -135,6 +140,7 @@ pub fn view(project: &Project, plan: &PlanDocument) -> Result<Arc<PlanView>> {
         rehearsed: rehearsal.is_some(),
         runs: rehearsal.map_or(runs, |rehearsal| rehearsal.runs),
         plan: plan.clone(),
+        options,
     }))
 }
 
@@ -246,18 +252,21 @@ fn save_revision(session: &Session, plan: &mut PlanDocument, source: Source, rea
     let named = stale::named_in(plan);
     let folder = mirror::folder(session);
     project.store.write(|tables| {
-        match tables.plan(plan.id)? {
+        let old = tables.plan(plan.id)?;
+        match &old {
             None => plan.name = mirror::free_name(tables, plan, &folder)?,
-            Some(old) => carry::carry_progress(tables, &old, plan)?,
+            Some(old) => carry::carry_progress(tables, old, plan)?,
         }
         tables.save_revision(plan, &format!("{source:?}").to_lowercase())?;
         tables.drop_rehearsal(plan.id)?;
-        // The model was told what had changed. The user's edit says nothing of that, so what was stale stays so.
-        if source == Source::Model {
-            tables.clear_fingerprints(plan.id)?;
-        }
         let known = tables.fingerprints(plan.id)?;
-        [named, read, known].iter().try_for_each(|files| tables.save_fingerprints(plan.id, files))
+        tables.clear_fingerprints(plan.id)?;
+        // The model was told what had changed. The user's edit says nothing of that, so what was stale stays so.
+        let layers = match old.filter(|_| source == Source::Model) {
+            Some(old) => [stale::still_read(&old, known), named, read],
+            None => [named, read, known],
+        };
+        layers.iter().try_for_each(|files| tables.save_fingerprints(plan.id, files))
     })?;
     mirror::write(session, plan, &folder)?;
     // Finding an edit in the mirror of some other plan does not make that plan the session's.

@@ -1,8 +1,12 @@
 //! Staleness: whether someone else has changed a file that a plan read or names.
 
-use std::path::{Component, Path};
+use std::{
+    collections::HashSet,
+    path::{Component, Path},
+};
 
 use crate::{
+    config,
     engine::{error::Result, project::Project, turn::Turn},
     plan::{self, FileScope, PlanDocument},
     protocol::{AppMode, PlanId},
@@ -57,17 +61,30 @@ pub fn read_in(turn: &Turn) -> Fingerprints {
     consulted.map(|file| fingerprint(root, file)).chain(inside).collect()
 }
 
+/// Those of a plan's files that it rests on and does not declare, as they are now.
+pub fn still_read(plan: &PlanDocument, known: Fingerprints) -> Fingerprints {
+    let declared: HashSet<&String> = plan.tasks.iter().flat_map(|task| &task.files).collect();
+    let read = known.iter().filter(|(file, hash)| hash.is_some() && !declared.contains(file));
+    read.map(|(file, _)| fingerprint(&plan.workspace, file)).collect()
+}
+
 /// Notes the files that a call of the planner's names, as `grep` with a path or `cat FILE` does.
 pub fn note_reading(turn: &Turn, access: &Access) {
     let named = match access {
         _ if turn.mode() != AppMode::Plan => return,
         Access::Read(path) => vec![path.clone()],
         Access::Shell { command } => {
-            let words = command.split(|c: char| c.is_whitespace() || "|;&<>()'\"".contains(c)).take(MOST_MATCHES);
-            words
-                .filter(|word| !word.contains(".."))
-                .map(|word| turn.site.root.join(word.trim_start_matches("./")))
-                .collect()
+            let words = command.split(|c: char| c.is_whitespace() || "|;&<>()'\"".contains(c));
+            let (mut folder, mut after_cd, mut paths) = (turn.site.root.clone(), false, Vec::new());
+            for word in words.filter(|word| !word.is_empty()).take(MOST_MATCHES) {
+                let path = config::resolve_or_keep(&folder.join(word));
+                if std::mem::replace(&mut after_cd, word == "cd") && path.is_dir() {
+                    folder = path
+                } else {
+                    paths.push(path)
+                }
+            }
+            paths
         }
         _ => return,
     };

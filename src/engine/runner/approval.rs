@@ -55,15 +55,19 @@ pub async fn approve_and_run(
     if plan.tasks_done() < plan.tasks.len() {
         turn::check_limits(&turn.kit.setup.settings, &turn.model().await?.info())?;
     }
-    turn.hook(HookEvent::PlanApproved, || json!({ "plan": plan })).await.map_err(EngineError::Failed)?;
+    let objection = turn.hook(HookEvent::PlanApproved, || json!({ "plan": plan })).await;
     turn.check_interrupt()?;
+    objection.map_err(EngineError::Failed)?;
     session.project.store.write(|tables| {
         tables.drop_rehearsal(id)?;
+        tables.change_run_options(id, |last| last.clone_from(&options))?;
         // Agreeing to a run in a copy is not agreeing to one in the files.
         if options.rehearse { Ok(()) } else { stale::accept_all(tables, id, &plan.workspace) }
     })?;
     plans::set_status(&session, &mut plan, PlanStatus::Approved)?;
     session.set_mode(AppMode::Chat)?;
+    // What has changed since an earlier start was the plan's own doing, or has just been accepted.
+    session.seen.forget_inherited();
     if options.fresh_context {
         turn = start_afresh(&sessions, &turn, &plan).await?;
         choose(&turn.session, &options);

@@ -115,6 +115,7 @@ async fn conclude(turn: &Turn, run: &Run, conversation: &mut Conversation, ended
         (Outcome::NeedsPerson, _) => "Stopped",
         (Outcome::Failed | Outcome::WrongUsage, _) => "Failed",
     };
+    keep_steering(turn, run)?;
     let summary = format!("{state}: {}.", report::tally(&plan));
     if rehearsal {
         let progress = Progress { revision: plan.revision, status: plan.status, tasks: plan.tasks.clone(), runs };
@@ -126,6 +127,18 @@ async fn conclude(turn: &Turn, run: &Run, conversation: &mut Conversation, ended
         conversation.push(turn, Message::user(vec![note]))?;
     }
     announce_end(turn, run, &plan, Ending { outcome, answer: summary }).await
+}
+
+/// The conversations of tasks in copies end with the run, so what the user told them becomes an instruction.
+fn keep_steering(turn: &Turn, run: &Run) -> Result<()> {
+    let uses_copies = run.options.rehearse || run.options.jobs.or(turn.kit.setup.settings.jobs) > Some(1);
+    let said: Vec<String> = run.steering.lock().iter().map(Message::text).filter(|text| !text.is_empty()).collect();
+    if !uses_copies || said.is_empty() {
+        return Ok(());
+    }
+    let instructions = run.options.instructions.iter().cloned().chain(said).collect::<Vec<_>>().join("\n");
+    let keep = |options: &mut RunOptions| options.instructions = Some(instructions);
+    Ok(turn.session.project.store.write(|tables| tables.change_run_options(run.approved.id, keep))?)
 }
 
 async fn announce_end(turn: &Turn, run: &Run, plan: &PlanDocument, ending: Ending) -> Result<Ending> {

@@ -114,7 +114,7 @@ pub async fn work(
     turn.recorder.settle(turn).await?;
     let unfinished = match ended {
         Ok(_) => None,
-        Err(why @ (EngineError::Unfinished(_) | EngineError::CutOff)) => Some(why.to_string()),
+        Err(why @ (EngineError::Unfinished(_) | EngineError::CutOff(_))) => Some(why.to_string()),
         Err(error) => return Err(error),
     };
     if let Some(why) = &unfinished {

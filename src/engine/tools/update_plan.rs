@@ -78,7 +78,11 @@ async fn update(turn: &Turn, arguments: Arguments) -> Result<Output> {
             String::from_utf8_lossy(&edited.map_err(|error| failed(&error.to_string()))?).into_owned()
         }
     };
-    let plan = plans::save_proposal(turn, plan::parse(&text)?, true).await?;
+    let content = plan::parse(&text)?;
+    if content.tasks.is_empty() && plans::current(&turn.session)?.is_some_and(|plan| !plan.tasks.is_empty()) {
+        return Err(failed("That text has no tasks, so the plan is unchanged. Answer a question in your reply."));
+    }
+    let plan = plans::save_proposal(turn, content, true).await?;
     let summary = format!("revision {}, {}", plan.revision, text::count(plan.tasks.len(), "task"));
     Ok(match plans::errors(&plan) {
         Some(errors) => {

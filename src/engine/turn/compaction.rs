@@ -100,8 +100,13 @@ async fn summarise(
     let room = share(window, KEPT_MESSAGES).min(conversation.message_tokens() / 2);
     let counts =
         if asked.is_some() { [messages.len(); 2] } else { [start_of_tail(messages, room), start_of_tail(messages, 0)] };
-    let has_reply = |count: &usize| messages[..*count].iter().any(|message| message.role == protocol::Role::Assistant);
-    let Some(count) = counts.into_iter().find(has_reply) else { return Ok(false) };
+    // A message that was too long to be answered would otherwise block the session for good.
+    let is_worth_it = |message: &Arc<Message>| {
+        message.role == protocol::Role::Assistant || estimate_tokens(message) > share(window, ROOMY)
+    };
+    let Some(count) = counts.into_iter().find(|count| messages[..*count].iter().any(is_worth_it)) else {
+        return Ok(false);
+    };
     let progress = |done| EventKind::Progress { label: "Compacting the conversation".into(), done, total: Some(1) };
     turn.events.emit(progress(0));
     let summary = ask_for_summary(turn, model, &messages[..count], window, asked.unwrap_or_default()).await;

@@ -9,7 +9,7 @@ use crate::{
         plans, tools,
     },
     llm::Stop,
-    protocol::{Message, ToolCall, ToolStatus},
+    protocol::{AppMode, Message, ToolCall, ToolStatus},
 };
 
 /// How often the same calls may give the same results before the model is taken to be stuck. It may be waiting for
@@ -33,7 +33,7 @@ pub async fn converse(turn: &Turn, conversation: &mut Conversation) -> Result<St
         if calls.is_empty() {
             match reply.stop {
                 Stop::End => {}
-                Stop::Length => return Err(EngineError::CutOff),
+                Stop::Length => return Err(cut_off(turn)),
                 Stop::Refusal(reason) => {
                     return Err(EngineError::Failed(format!("the model declined to answer: {reason}")));
                 }
@@ -41,7 +41,11 @@ pub async fn converse(turn: &Turn, conversation: &mut Conversation) -> Result<St
             if let Some(errors) = reply.plan_errors.filter(|_| !std::mem::replace(&mut lint_returned, true)) {
                 conversation.tell(turn, Message::user(vec![plans::correction(errors)]))?;
             } else if !(turn.role == Role::Lead && turn.session.has_queued()) {
-                return Ok(reply.message.text());
+                let answer = reply.message.text();
+                if answer.trim().is_empty() && progress.repeats == 0 {
+                    turn.events.warn("The model's reply was empty.");
+                }
+                return Ok(answer);
             }
             continue;
         }
@@ -53,6 +57,13 @@ pub async fn converse(turn: &Turn, conversation: &mut Conversation) -> Result<St
         }
         progress.observe(turn, &calls, &results, &reply.stop)?;
     }
+}
+
+fn cut_off(turn: &Turn) -> EngineError {
+    EngineError::CutOff(match turn.mode() {
+        AppMode::Plan => "a plan must come whole, so ask for a shorter one",
+        AppMode::Chat => "ask it to continue, or for less at once",
+    })
 }
 
 /// Notices a model that goes round in circles.
@@ -68,7 +79,7 @@ impl Progress {
         self.broken = if calls.iter().all(|call| call.broken.is_some()) { self.broken + 1 } else { 0 };
         if self.broken >= BROKEN_REPLIES {
             return Err(match stop {
-                Stop::Length => EngineError::CutOff,
+                Stop::Length => cut_off(turn),
                 _ => EngineError::Unfinished("the model keeps making malformed tool calls; try another model".into()),
             });
         }

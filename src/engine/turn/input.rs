@@ -7,7 +7,7 @@ use serde_json::json;
 use super::{Conversation, Role, Turn, calls};
 use crate::{
     engine::error::Result,
-    protocol::{CallId, Message, Part, ToolCall, ToolStatus},
+    protocol::{CallId, Message, Part, ToolCall, ToolResult, ToolStatus, TurnId},
     tools::Host,
 };
 
@@ -30,19 +30,19 @@ impl<'a> ShellLine<'a> {
         (!command.is_empty()).then_some(Self { command, shared: !rest.starts_with('!') })
     }
 
-    /// Gives the output, and the note of it for the model. What it changes is the user's, even during a run.
-    pub async fn run(&self, turn: &Turn) -> (String, Option<Part>) {
+    /// Gives the result, and the note of it for the model. What it changes is the user's, even during a run.
+    pub async fn run(&self, turn: &Turn) -> (ToolResult, Option<Part>) {
         let project = &turn.session.project;
         let mut turn = Turn { assignment: None, site: project.site.clone(), ..turn.branch(Role::Lead) };
         turn.events.task = None;
         let call = call("bash", json!({ "command": self.command }));
         let pending = turn.kit.registry(project).prepare(&call, &turn.context()).by_user();
-        let output = calls::run(&turn, &call, pending).await.content;
+        let result = calls::run(&turn, &call, pending).await;
         let note = self.shared.then(|| Part::Note {
-            text: format!("The user ran a command:\n$ {}\n{output}", self.command),
+            text: format!("The user ran a command:\n$ {}\n{}", self.command, result.content),
             label: Some(format!("! {}", self.command)),
         });
-        (output, note)
+        (result, note)
     }
 }
 
@@ -135,7 +135,12 @@ pub async fn take_queued(turn: &Turn, conversation: &mut Conversation) -> Result
     }
     while let Some(text) = turn.session.dequeue() {
         let parts = match ShellLine::read(&text) {
-            Some(line) => line.run(turn).await.1.into_iter().collect(),
+            Some(line) => {
+                // A turn of its own, so that undoing the model's leaves it alone.
+                let mut own = turn.clone();
+                own.events.turn = Some(TurnId::random());
+                line.run(&own).await.1.into_iter().collect()
+            }
             None => expand(turn, &text).await,
         };
         if !parts.is_empty() {

@@ -57,8 +57,8 @@ pub struct Asked {
     pub request: String,
     /// The files that had been read before it.
     pub seen_before: HashMap<PathBuf, blake3::Hash>,
-    /// The files that the planner has named in a search or a command.
-    pub consulted: Mutex<Vec<PathBuf>>,
+    /// The files that the planner and its researchers have named in a search or a command.
+    pub consulted: Arc<Mutex<Vec<PathBuf>>>,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -90,8 +90,11 @@ impl Turn {
     }
 
     pub fn asking(&self, request: &str) -> Self {
-        let asked =
-            Asked { request: request.into(), seen_before: self.seen.all().into_iter().collect(), ..Asked::default() };
+        let asked = Asked {
+            request: request.into(),
+            seen_before: self.seen.all().into_iter().collect(),
+            consulted: self.asked.consulted.clone(),
+        };
         Self { asked: Arc::new(asked), ..self.clone() }
     }
 
@@ -182,7 +185,10 @@ impl Turn {
             return Ok(());
         }
         self.site.forget_check();
-        hooks.fire(event, payload(), &self.context()).await
+        let context = self.context();
+        let fired = hooks.fire(event, payload(), &context);
+        // Those that tell of an interrupted run must still be heard.
+        if self.cancel.is_cancelled() { fired.await } else { self.unless_interrupted(fired).await.unwrap_or(Ok(())) }
     }
 
     /// Like [`Self::hook`], for what has already happened.

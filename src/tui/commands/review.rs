@@ -20,7 +20,6 @@ pub fn plan(model: &mut Model, argument: &str) {
         ("off", "") => model.set_mode(AppMode::Chat),
         ("run", "") => run(model, if When::Stopped.holds(model) { "continue" } else { "approve" }, ""),
         ("run", id) => {
-            model.pane.options = RunOptions::default();
             model.send(Command::RunPlan {
                 plan: PlanRef::Named(id.into()),
                 revision: None,

@@ -24,7 +24,7 @@ pub fn start(model: &mut Model, options: RunOptions) {
     let revision = model.pane.saved().map(|view| view.plan.revision);
     let run = deed(move |model| {
         model.pane.take_comments();
-        (model.pane.options, model.pane.focused) = (options.clone(), false);
+        model.pane.focused = false;
         model.conversation.go_to(None);
         model.send(Command::RunPlan { plan: PlanRef::Current, revision, options: options.clone() });
     });
@@ -46,7 +46,7 @@ pub fn options(model: &mut Model, _: &str) {
 
 /// Goes on as the run began, so that a run under `ask` or in a copy stays so.
 pub fn resume(model: &mut Model, _: &str) {
-    start(model, RunOptions { fresh_context: false, ..model.pane.options.clone() });
+    start(model, model.pane.saved().map(|view| view.options.clone()).unwrap_or_default());
 }
 
 pub fn retry(model: &mut Model, argument: &str) {
@@ -72,8 +72,6 @@ pub fn commit(model: &mut Model, _: &str) {
 }
 
 pub fn apply(model: &mut Model, _: &str) {
-    // What is left after this is to be done in the files themselves.
-    model.pane.options.rehearse = false;
     model.send(Command::ApplyRehearsal(PlanRef::Current));
 }
 

@@ -180,7 +180,7 @@ const PROGRAM: &[Spec] = &[
         .keys(&["ctrl+k"])
         .if_empty(),
     command("settings", "Change the settings", |model, _| settings::open(model)).also(&["config", "theme"]),
-    command("reload", "Read the settings files again", |model, _| model.reload_settings()),
+    command("reload", "Read the settings and instruction files again", |model, _| model.reload_settings()),
     command("mouse", "Free the mouse to select text, or take it back", general::mouse).keys(&["f2"]).anywhere(),
     command("redraw", "Draw the screen afresh", |model, _| model.request(Request::Repaint))
         .keys(&["ctrl+l"])

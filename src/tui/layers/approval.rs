@@ -56,7 +56,8 @@ fn jobs(model: &Model) -> usize {
 }
 
 impl ApprovalMenu {
-    pub fn new(model: &Model) -> Self {
+    pub fn new(model: &mut Model) -> Self {
+        model.pane.options = model.pane.saved().map(|view| view.options.clone()).unwrap_or_default();
         Self { revision: revision(model), selected: 0 }
     }
 }

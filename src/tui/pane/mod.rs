@@ -38,7 +38,7 @@ pub struct Pane {
     pub focused: bool,
     /// The user has said something since this revision appeared.
     pub discussed: bool,
-    /// How the plan was last run, or is about to be.
+    /// What is chosen in the approval menu, while that is open.
     pub options: RunOptions,
     /// The text from the user's editor, until the engine has taken it. It is their only copy.
     pub unsaved: Option<String>,
@@ -87,7 +87,7 @@ impl Pane {
         let old = self.saved.take();
         let (old, new) = (old.as_ref().map(|view| &view.plan), &view.plan);
         if old.is_none_or(|old| old.id != new.id) {
-            *self = Self { options: std::mem::take(&mut self.options), ..Self::default() };
+            *self = Self::default();
         }
         if self.draft.take().is_some() {
             self.port.rewind();

@@ -210,6 +210,31 @@ fn a_limit_is_a_stop_reason_and_no_error() {
 }
 
 #[test]
+fn a_cancelled_run_goes_on_asking_and_a_bare_undo_asks_what() {
+    let trial = Trial::of([say(PLAN), write("hello.txt", "hello\n"), write("hello.txt", "hello\n"), say("Written.")]);
+    let mut editor = open(&trial);
+    editor.prompt("/plan greet").choose("Approve and run, asking before each edit");
+    let request = editor.next();
+    editor.reply(&request, json!({"outcome": "cancelled"}));
+    editor.ends("cancelled");
+    let request = editor.prompt("/approve").next();
+    assert_says(request.to_string(), &["request_permission", "hello.txt"]);
+    editor.reply(&request, json!({"outcome": "cancelled"}));
+    editor.ends("cancelled");
+    assert_says(editor.prompt("/undo").next().to_string(), &["say what to undo"]);
+}
+
+#[test]
+fn plan_mode_is_entered_even_by_the_answer_to_a_question() {
+    let trial = Trial::of([call("ask_user", json!({"questions": [{"question": "What name?"}]})), write("made", "")]);
+    let mut editor = open(&trial);
+    editor.call("session/set_mode", json!({"modeId": "build"}));
+    editor.prompt("go").ends("end_turn");
+    editor.prompt("/plan think first").ends("end_turn");
+    assert!(!trial.project.has("made"));
+}
+
+#[test]
 fn trust_is_asked_at_the_first_prompt() {
     let trial = Trial::of([write("made", "x")]);
     trial.project.write(".planwright/config.toml", "permissions = \"build\"");

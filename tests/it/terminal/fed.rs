@@ -63,8 +63,8 @@ pub fn moment() -> chrono::DateTime<chrono::Utc> {
 
 pub fn view_of(markdown: &str) -> PlanView {
     let plan = PlanDocument::new(plan::parse(markdown).unwrap(), "/project".into(), None, String::new(), moment());
-    let (findings, stale, runs) = Default::default();
-    PlanView { width: plan::width(&plan), plan, findings, stale, mirror: None, runs, rehearsed: false }
+    let (findings, stale, runs, options) = Default::default();
+    PlanView { width: plan::width(&plan), plan, findings, stale, mirror: None, runs, rehearsed: false, options }
 }
 
 pub fn file_diff() -> FileDiff {

@@ -210,3 +210,12 @@ fn sessions_are_listed_searched_renamed_forked_exported_and_deleted() {
     let mut elsewhere = project.command(&["--resume", &left[0].id.to_string(), "hi"]);
     Ran::from(elsewhere.current_dir(&project.user).output().unwrap()).expect(2).says("belongs to");
 }
+
+#[test]
+fn an_empty_reply_and_a_failed_command_of_the_users_are_not_passed_over() {
+    let model = Model::scripted([say(" ")]);
+    let project = Project::with(&model);
+    project.run(&["hello"]).expect(0).says("reply was empty");
+    project.run(&["!exit 3"]).expect(1);
+    project.run(&["--plan-mode", "!touch x"]).expect(1);
+}

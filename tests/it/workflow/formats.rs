@@ -2,9 +2,12 @@
 
 use std::{fs, path::Path};
 
-use planwright::config::Home;
+use planwright::{
+    config::Home,
+    protocol::{Command, PlanRef},
+};
 
-use crate::support::{Model, Project, Ran, say};
+use crate::support::{Engine, Model, Project, Ran, say, write};
 
 /// Where the fixtures were made. Plans and snapshots belong to a path, so they are moved to the test's own.
 const ORIGIN: &str = "/tmp/fixture";
@@ -12,7 +15,10 @@ const ORIGIN: &str = "/tmp/fixture";
 fn unpack(project: &Project, fixture: &str) {
     let (folder, archive) =
         (project.root.parent().unwrap(), Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/it/fixtures").join(fixture));
-    Ran::from(project.program("tar").arg("-xzf").arg(archive).arg("-C").arg(folder).output().unwrap()).expect(0);
+    Ran::from(
+        project.program("tar").args(["--no-same-owner", "-xzf"]).arg(archive).arg("-C").arg(folder).output().unwrap(),
+    )
+    .expect(0);
     let home = Home::at(&project.home);
     fs::rename(home.workspace_folder(&Path::new(ORIGIN).join("work")), home.workspace_folder(&project.root)).unwrap();
     let database = rusqlite::Connection::open(project.home.join("planwright.db")).unwrap();
@@ -24,6 +30,11 @@ fn unpack(project: &Project, fixture: &str) {
                 &format!("UPDATE {table} SET {column} = replace({column}, ?, ?)"),
                 [ORIGIN, folder.to_str().unwrap()],
             )
+            .unwrap();
+    }
+    if database.table_exists(None, "seen_files").unwrap() {
+        database
+            .execute("UPDATE seen_files SET path = replace(path, ?, ?)", [ORIGIN, folder.to_str().unwrap()])
             .unwrap();
     }
 }
@@ -50,4 +61,20 @@ fn format_1_opens_with_its_session_plan_evidence_and_snapshots() {
 
     project.run(&["--continue", "hello?"]).expect(0);
     assert!(model.last_request().text().contains("shout the list") && model.last_request().tool_results().len() == 4);
+}
+
+/// Its planner read a file. One task of two was run with `--step` and committed, beside an uncommitted line.
+#[test]
+fn format_2_opens_with_its_commits_options_and_files_seen() {
+    let model = Model::scripted([write("read.txt", "new"), say("Refused.")]);
+    let project = Project::with(&model);
+    unpack(&project, "format-2.tar.gz");
+    let plan = "grow-list";
+    assert!(Engine::start(&project).send(Command::OpenPlan(PlanRef::Named(plan.into()))).next_plan().options.step);
+    project.run(&["plan", "undo", plan]).expect(0);
+    project.run(&["plan", "commit", plan]).expect(0).says("take out what was undone");
+    assert_eq!(project.git(&["show", "HEAD:list.txt"]), "one\ntwo\n");
+
+    project.write("read.txt", "edited").run(&["--continue", "--permissions", "build", "go"]).expect(0);
+    assert_eq!(project.read("read.txt"), "edited");
 }

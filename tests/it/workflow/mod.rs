@@ -12,6 +12,7 @@ mod house;
 mod manual;
 mod parallel;
 mod replanning;
+mod resuming;
 mod review;
 mod running;
 mod undo;

@@ -285,3 +285,14 @@ fn search_and_titles_ignore_case_in_any_script() {
     assert_eq!(project.plan("größere übersicht FÜR alle konten")["id"], id.as_str());
     project.run(&["plan", "diff", &id, "--task", "2"]).expect(2).says("no task 2");
 }
+
+#[test]
+fn update_plan_with_no_tasks_leaves_the_plan_as_it_is() {
+    let prose = call("update_plan", json!({ "text": "The answer is that task 1 is fine." }));
+    let model = Model::scripted([tagged(&two_files()), prose, say("It is fine.")]);
+    let project = Project::with(&model);
+    project.run(&["--plan-mode", "greet"]).expect(0);
+    project.run(&["--continue", "is task 1 fine?"]).expect(0);
+    assert!(model.last_request().tool_results()[0].contains("the plan is unchanged"));
+    assert_eq!(project.tasks("greet the world", "title"), ["Write a", "Write b"]);
+}
