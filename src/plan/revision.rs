@@ -9,7 +9,7 @@ use chrono::{DateTime, Utc};
 
 use super::{
     Evidence, IllegalChange, ParseError, PlanContent, PlanDocument, PlanEdit, PlanId, PlanStatus, PlanTask, SessionId,
-    TaskId, TaskStatus, identity, name, parse, rewrite,
+    TaskId, TaskStatus, identity, name, parse, render, rewrite,
 };
 
 impl PlanDocument {
@@ -68,7 +68,7 @@ impl PlanDocument {
     /// What this revision says, to restore it with. Its tasks keep their ids, so one that was removed since comes back
     /// as itself.
     pub fn content(&self) -> Result<PlanContent, ParseError> {
-        read_known(&self.markdown, &self.tasks)
+        Ok(with_ids(parse::read_markdown(&self.markdown)?.content, &self.tasks))
     }
 
     /// The content after a direct edit. The tasks are written again in our form; all other text stays.
@@ -91,7 +91,12 @@ impl PlanDocument {
             PlanEdit::SetCheck(_, check) => tasks[index].check = check.clone().filter(|check| !check.trim().is_empty()),
         }
         let markdown = rewrite::with_tasks(&parse::read_markdown(&self.markdown)?, &tasks);
-        let content = read_known(&markdown, &tasks)?;
+        let reading = parse::read_markdown(&markdown)?;
+        let is_own_list = reading.places.first().is_none_or(|(place, _)| {
+            let read = reading.content.markdown.lines().skip(place.start);
+            render::task_list(&tasks).trim_end().lines().zip(read).all(|(written, read)| written == read)
+        });
+        let content = with_ids(reading.content, &tasks);
         // The text around the tasks could make them read otherwise, and then something else would run.
         let is_as_meant = |(read, meant): (&PlanTask, &PlanTask)| {
             // A check that was just typed may lose its prompt sign.
@@ -104,7 +109,7 @@ impl PlanDocument {
             same_check && (&read.files, read.network, read.timeout) == (&meant.files, meant.network, meant.timeout)
         };
         let holds = content.tasks.len() == tasks.len() && content.tasks.iter().zip(&tasks).all(is_as_meant);
-        if holds && (tasks.is_empty() || content.validation == self.validation) {
+        if is_own_list && holds && (tasks.is_empty() || content.validation == self.validation) {
             Ok(content)
         } else {
             Err(ParseError::RivalList)
@@ -138,13 +143,12 @@ impl PlanDocument {
     }
 }
 
-/// Reads Markdown whose tasks are known to be `tasks`, so that they keep their ids even if several have one title.
-fn read_known(markdown: &str, tasks: &[PlanTask]) -> Result<PlanContent, ParseError> {
-    let mut content = parse::read_markdown(markdown)?.content;
+/// Content whose tasks are known to be `tasks`, so that they keep their ids even if several have one title.
+fn with_ids(mut content: PlanContent, tasks: &[PlanTask]) -> PlanContent {
     if content.tasks.len() == tasks.len() {
         rename(&mut content.tasks, tasks.iter().map(|task| task.id));
     }
-    Ok(content)
+    content
 }
 
 fn status_for(content: &PlanContent) -> PlanStatus {

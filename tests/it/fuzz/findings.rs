@@ -49,3 +49,12 @@ fn so_is_one_whose_new_check_would_be_joined_with_a_stray_one() {
 fn a_todos_files_are_read_under_any_of_their_names() {
     check(&named("plan_revising"), b"---\ntodos:\n- d\n File:b\n content:t\n---");
 }
+
+#[test]
+fn an_edit_is_refused_even_if_the_list_that_takes_over_has_the_same_terms() {
+    let task = "Greet\n- Check: `sh hi.sh` greets politely\n";
+    let text = format!("## Tasks\n### 0. {task}## Plan of Work\n### 2. Greet\n## Tasks\n### 1. {task}More.\n");
+    let plan =
+        PlanDocument::new(plan::parse(&text).unwrap(), "/project".into(), None, String::new(), Default::default());
+    assert_eq!(plan.edited(&PlanEdit::Move(plan.tasks[0].id, 1)), Err(ParseError::RivalList));
+}
