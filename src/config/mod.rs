@@ -24,7 +24,7 @@ pub use layers::{Config, Overrides, load};
 pub use library::{Library, Skill, SlashCommand, nested_instructions};
 pub use mcp::{McpServer, McpTransport, OAuthClient, ReadOnly};
 pub use path_rules::{Globs, PathRules};
-pub use paths::{MAX_PATH_BYTES, resolve, resolve_or_keep};
+pub use paths::{MAX_PATH_BYTES, names_at_links, resolve, resolve_or_keep};
 pub use settings::{
     Hook, HookEvent, ProviderSettings, Rules, SandboxSettings, Settings, Theme, Ui, WebSearch, WebSettings,
 };

@@ -6,19 +6,17 @@ use std::{
 };
 
 use globset::{GlobBuilder, GlobSet};
-use serde::{Deserialize, Serialize};
 
 use super::{Home, resolve_or_keep};
 
 /// Globs are compiled when they are first needed.
-#[derive(Debug, Default, Serialize, Deserialize)]
+#[derive(Debug, Default)]
 pub struct PathRules {
     /// Of paths inside the workspace.
     relative: Vec<String>,
     absolute: Vec<String>,
     /// Deny rules ignore letter case, since some file systems do.
     is_deny: bool,
-    #[serde(skip)]
     compiled: OnceLock<[Globs; 2]>,
 }
 
@@ -48,27 +46,16 @@ impl PathRules {
     pub fn matches(&self, absolute: &Path, inside: Option<&Path>) -> bool {
         // To deny `*.pem` is to deny it everywhere, but to allow it is to allow it in the workspace.
         let relative = inside.or(self.is_deny.then_some(absolute));
-        self.matches_absolute(absolute) || relative.is_some_and(|path| self.compiled()[0].is_match(path))
+        self.compiled()[1].is_match(absolute) || relative.is_some_and(|path| self.compiled()[0].is_match(path))
     }
 
-    /// Heeds only the rules that start with `/` or `~`.
-    pub fn matches_absolute(&self, path: &Path) -> bool {
-        self.compiled()[1].is_match(path)
-    }
-
-    /// The files and folders that such rules name with no wildcard.
+    /// The files and folders that rules which start with `/` or `~` name with no wildcard.
     pub fn named(&self) -> impl Iterator<Item = PathBuf> {
         self.absolute.iter().map(PathBuf::from).filter(|path| path.exists())
     }
 
     fn compiled(&self) -> &[Globs; 2] {
         self.compiled.get_or_init(|| [&self.relative, &self.absolute].map(|globs| Globs::new(globs, self.is_deny)))
-    }
-}
-
-impl PartialEq for PathRules {
-    fn eq(&self, other: &Self) -> bool {
-        (&self.relative, &self.absolute, self.is_deny) == (&other.relative, &other.absolute, other.is_deny)
     }
 }
 

@@ -42,6 +42,15 @@ pub fn resolve(path: &Path) -> io::Result<PathBuf> {
     Ok(resolved)
 }
 
+/// For each link in an absolute path, the path with only the links before that one resolved.
+pub fn names_at_links(path: &Path) -> impl Iterator<Item = PathBuf> {
+    path.ancestors().filter(|above| above.is_symlink()).filter_map(move |link| {
+        let mut named = resolve_or_keep(link.parent()?).join(link.file_name()?);
+        named.extend(path.strip_prefix(link).ok()?);
+        Some(named)
+    })
+}
+
 /// Like [`resolve`], but a path that leads to no file, being too long or a circle of links, is kept as it is.
 pub fn resolve_or_keep(path: &Path) -> PathBuf {
     resolve(path).unwrap_or_else(|_| path.to_owned())

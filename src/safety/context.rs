@@ -97,20 +97,21 @@ pub struct Grants {
     pub writable: Vec<PathBuf>,
     /// Credential files or folders that the user allowed this command to read.
     pub readable: Vec<PathBuf>,
-    /// All secret files that it may read as they are.
+    /// All secret files that the user allowed it to read.
     pub secrets: Vec<PathBuf>,
     pub reader: Reader,
     /// Git does all of its writing, and so may rewrite git's settings.
     pub is_for_git: bool,
 }
 
-/// How much a command's text says of what it reads. The more it says, the cheaper it is to keep files from it.
+/// What a command's text says of who reads files in it.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
 pub enum Reader {
+    /// Anything may, git included.
     #[default]
     Script,
-    /// It runs only programs that are known to read.
+    /// Only programs that are known to read, and git is not among them.
     KnownPrograms,
-    /// It is a search that skips hidden files.
-    PlainSearch,
+    /// Git does, and nothing in it searches through files.
+    Git,
 }

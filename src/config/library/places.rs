@@ -5,7 +5,7 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use crate::config::{ConfigError, Home, PROJECT_FOLDER, file, project, resolve_or_keep, secret_files};
+use crate::config::{ConfigError, Home, PROJECT_FOLDER, file, names_at_links, project, resolve_or_keep, secret_files};
 
 /// The most files of one kind.
 const MAX_FILES: usize = 500;
@@ -80,7 +80,7 @@ pub(super) type Denies<'a> = &'a dyn Fn(&Path) -> bool;
 pub(super) fn check_open(path: &Path, home: &Home, denies: Denies<'_>) -> Result<(), ConfigError> {
     let real = resolve_or_keep(path);
     let user = home.user.as_deref().map(resolve_or_keep);
-    let cause = if denies(&real) {
+    let cause = if denies(&real) || names_at_links(path).any(|named| denies(&named)) {
         "a rule in `deny.read` forbids it"
     } else if secret_files::is_secret_file(&real, user.as_deref())
         || secret_files::is_secret_file(path, home.user.as_deref())

@@ -61,6 +61,10 @@ pub struct Classification {
     pub written: Vec<NamedPath>,
     /// Files that it visibly removes, and folders that it removes with all that they hold.
     pub removed: Vec<NamedPath>,
+    /// Files and folders that it visibly moves elsewhere, or has git move or remove.
+    pub moved: Vec<NamedPath>,
+    /// Folders that it visibly copies with all that they hold.
+    pub copied: Vec<NamedPath>,
     /// Folders that it changes to, in order. A relative path may start at any of them.
     pub folders: Vec<String>,
 }
@@ -69,33 +73,7 @@ pub struct Classification {
 const TIED_TO_SETTINGS: &[&str] =
     &["git remote rename", "git remote remove", "git remote rm", "git sparse-checkout", "git submodule"];
 
-/// With only these options, `rg` skips hidden files and links, and prints lines whole.
-const PLAIN_SEARCH_LETTERS: &str = "ABCFHNSceilmnsvwx0123456789";
-const PLAIN_SEARCH_OPTIONS: &[&str] =
-    &["--", "--count", "--files-with-matches", "--fixed-strings", "--ignore-case", "--line-number", "--no-heading"];
-/// Programs that pass on some of their lines, whole.
-const LINE_FILTERS: &[&str] = &["cd", "sort", "uniq", "wc"];
-
 impl Classification {
-    /// Whether it is an `rg` that comes across no `.env*` file by itself, and whose output masking can judge.
-    pub fn is_plain_search(&self) -> bool {
-        let is_plain = |word: &word::Word, letters: &str| {
-            word.path().is_some_and(|NamedPath { text, is_glob }| {
-                let is_known = |rest: &str| rest.chars().all(|letter| letters.contains(letter));
-                !is_glob && (text.strip_prefix('-').is_none_or(is_known) || PLAIN_SEARCH_OPTIONS.contains(&&*text))
-            })
-        };
-        let all = |it: &Invocation, letters| it.words.iter().all(|word| is_plain(word, letters));
-        self.verdict == Verdict::ReadOnly
-            && !self.reads_by_redirection
-            && self.commands.iter().any(|it| it.program() == "rg")
-            && self.commands.iter().all(|it| match it.program() {
-                "rg" => all(it, PLAIN_SEARCH_LETTERS),
-                "head" | "tail" => all(it, "n0123456789"),
-                program => LINE_FILTERS.contains(&program) && all(it, "clnru"),
-            })
-    }
-
     /// Whether git does all in it that is more than reading, and in a way that leaves a whole repository even if its
     /// settings are then taken back.
     pub fn only_git_acts(&self) -> bool {

@@ -9,6 +9,7 @@ use std::{
     },
     process::ExitStatus,
     sync::Arc,
+    time::SystemTime,
 };
 
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
@@ -32,6 +33,7 @@ pub struct Child {
     pool: Arc<Pool>,
     running: Option<(Keeper, AsyncFd<Arc<UnixStream>>)>,
     profile: Option<Profile>,
+    started: SystemTime,
     ended: Ended,
 }
 
@@ -49,7 +51,7 @@ impl Child {
         let stderr = reader.map(|reader| ChildStderr::from_std(OwnedFd::from(reader).into())).transpose()?;
 
         let stdio = [input.as_fd(), output.as_fd(), errors.as_ref().unwrap_or(&output).as_fd()];
-        let profile = job.profile.clone();
+        let (profile, started) = (job.profile.clone(), SystemTime::now());
         let keeper = pool.assign(job, stdio, writes)?;
         // SAFETY: the `Arc` keeps the one descriptor open for as long as it is registered.
         #[allow(unsafe_code, reason = "tokio has no safe way to watch a socket that stays blocking")]
@@ -62,7 +64,7 @@ impl Child {
         };
         let lost = Err("the process that watched over it was killed".into());
         let ended = Ended { status: lost, strays: false, report: Report::default() };
-        Ok(Self { stdin, stdout, stderr, pool: pool.clone(), running: Some((keeper, socket)), profile, ended })
+        Ok(Self { stdin, stdout, stderr, pool: pool.clone(), running: Some((keeper, socket)), profile, started, ended })
     }
 
     /// Writes the command's piped input and closes it. Await it beside the output, or both pipes may fill up.
@@ -115,8 +117,17 @@ impl Child {
 
     /// What the sandbox stopped, if anything, judging by the report and by what the shell `command` printed.
     pub fn denial(&self, command: &str, output: &str) -> Option<Denial> {
+        self.evidence(command, output)?.denial()
+    }
+
+    /// What the model is told of the secret and denied files that the command came across.
+    pub fn notes(&self, command: &str, output: &str) -> Vec<String> {
+        self.evidence(command, output).map(|evidence| evidence.notes()).unwrap_or_default()
+    }
+
+    fn evidence<'a>(&'a self, command: &'a str, output: &'a str) -> Option<Evidence<'a>> {
         let (refusals, succeeded) = (self.ended.report.refusals.as_deref(), self.ended.status == Ok(0));
-        Evidence { profile: self.profile.as_ref()?, refusals, command, output, succeeded }.denial()
+        Some(Evidence { profile: self.profile.as_ref()?, refusals, command, output, succeeded, started: self.started })
     }
 }
 

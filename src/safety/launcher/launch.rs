@@ -32,7 +32,7 @@ pub struct Launch {
     folder: PathBuf,
     variables: BTreeMap<OsString, OsString>,
     confined: Option<(Sandbox, ToolExecutionContext)>,
-    veil: Option<Veil>,
+    veil: Veil,
     is_git: bool,
     pub(super) streams: Streams,
 }
@@ -45,7 +45,7 @@ impl Launch {
             folder: folder.as_ref().to_owned(),
             variables: BTreeMap::new(),
             confined: None,
-            veil: None,
+            veil: Veil::default(),
             is_git: false,
             streams: Streams::default(),
         }
@@ -88,7 +88,7 @@ impl Launch {
     }
 
     /// Keeps secret and denied files from it, if it runs in a sandbox.
-    pub fn veiled(self, veil: Option<Veil>) -> Self {
+    pub fn veiled(self, veil: Veil) -> Self {
         Self { veil, ..self }
     }
 
@@ -126,8 +126,8 @@ impl Launch {
         if let Some(guarded) = profile.as_mut().and_then(|profile| profile.guarded.as_mut()) {
             guarded.is_for_git = self.is_git;
         }
-        if let (Some(profile), Some(veil)) = (&mut profile, self.veil) {
-            profile.draw(veil);
+        if let Some(profile) = &mut profile {
+            profile.draw(self.veil);
         }
         let folder = profile.as_ref().map_or_else(|| self.folder.clone(), |profile| profile.as_seen(&self.folder));
         let mut variables: BTreeMap<_, _> = profile.iter().flat_map(|profile| profile.variables.clone()).collect();

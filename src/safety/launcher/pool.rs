@@ -21,7 +21,7 @@ use super::{
     keeper,
     wire::{self, Job, Order},
 };
-use crate::safety::{sandbox::Kind, secrets};
+use crate::safety::{sandbox::Filter, secrets};
 
 /// More idle keepers than this would only hold memory.
 const MAX_IDLE: usize = 4;
@@ -57,7 +57,7 @@ pub fn ever_hidden() -> BTreeSet<String> {
 pub struct Keeper {
     pub socket: Arc<UnixStream>,
     /// A keeper takes on its first command's system call filter for good, which spares later ones compiling it.
-    kind: Option<Kind>,
+    filter: Option<Filter>,
     process: process::Child,
 }
 
@@ -85,12 +85,12 @@ impl Pool {
     /// Hands the job to an idle keeper, or to a new one.
     pub fn assign(&self, job: Job, stdio: [BorrowedFd<'_>; 3], writes: bool) -> io::Result<Keeper> {
         self.retired.lock().retain_mut(|keeper| matches!(keeper.process.try_wait(), Ok(None)));
-        let kind = job.profile.as_ref().and_then(|profile| profile.kind());
+        let filter = job.profile.as_ref().and_then(|profile| profile.filter);
         let order = Order::Run(Box::new(job));
         let keeper = loop {
-            let idle = self.idle.lock().extract_if(.., |keeper| keeper.kind == kind).next();
+            let idle = self.idle.lock().extract_if(.., |keeper| keeper.filter == filter).next();
             let reused = idle.is_some();
-            let keeper = idle.map_or_else(|| self.start_keeper(kind), Ok)?;
+            let keeper = idle.map_or_else(|| self.start_keeper(filter), Ok)?;
             match wire::send(&keeper.socket, &order, &stdio) {
                 Ok(()) => break keeper,
                 Err(error) => {
@@ -108,12 +108,13 @@ impl Pool {
         Ok(keeper)
     }
 
-    fn start_keeper(&self, kind: Option<Kind>) -> io::Result<Keeper> {
+    fn start_keeper(&self, filter: Option<Filter>) -> io::Result<Keeper> {
         let (ours, theirs) = UnixStream::pair()?;
         // The link still leads to this very program after an upgrade has replaced its file.
         let program = if cfg!(target_os = "linux") { "/proc/self/exe".into() } else { std::env::current_exe()? };
         let mut command = Command::new(program);
-        if kind.is_some_and(|kind| kind.masks_secrets) {
+        // A read-only command has no network to use a secret on, runs unasked, and could print one encoded.
+        if filter == Some(Filter::ReadOnly) {
             for (name, value) in std::env::vars_os() {
                 if let Some(masked) = secrets::stand_in(&name.to_string_lossy(), &value.to_string_lossy()) {
                     command.env(name, masked);
@@ -125,7 +126,7 @@ impl Pool {
         }
         command.arg0(keeper::NAME.to_string_lossy().as_ref()).env(keeper::MARK, "1").envs(UNATTENDED.iter().copied());
         let process = command.stdin(OwnedFd::from(theirs)).stdout(Stdio::null()).stderr(Stdio::null()).spawn()?;
-        Ok(Keeper { socket: Arc::new(ours), kind, process })
+        Ok(Keeper { socket: Arc::new(ours), filter, process })
     }
 
     /// Takes back a keeper whose command has ended.

@@ -1,20 +1,24 @@
 //! Puts a shell command in its row of the table, and matches it against the rules for commands.
 
-use std::path::PathBuf;
+use std::{
+    collections::VecDeque,
+    path::{Path, PathBuf},
+};
 
 use super::{
     Allowance, Policy, Refusal, Request, Row,
+    closed::is_installed,
     named::Locator,
     places::Place,
     survey::{Concern, Survey},
-    unheld::first_unheld,
+    unheld::{MAX_VISITED, entries, first_unheld},
     wording,
 };
 use crate::{
     config::resolve_or_keep,
     safety::{
         Access, ToolExecutionContext,
-        classifier::{self, Effect, Invocation, Reach, Verdict},
+        classifier::{self, Effect, Invocation, NamedPath, Reach, Verdict},
     },
 };
 
@@ -37,11 +41,23 @@ impl Survey<'_> {
         if let Some(rule) = deny.commands.iter().find(|rule| command.commands.iter().any(|it| it.resembles(rule))) {
             return Err(wording::denied(&format!("`{}`", rule.join(" "))));
         }
+        let is_unreadable = |path: &Path| self.policy.denies_read(path, self.context);
+        if !deny.rules.read.is_empty()
+            && let Some(path) = self.first_inside(command.moved.iter().chain(&command.copied), is_unreadable)
+        {
+            return Err(wording::denied(&format!("reading {}, which this takes along", self.context.show(&path))));
+        }
         if matches!(self.request.access, Access::Experiment { .. }) {
             return Ok(Concern::new(Row::Experiment, ""));
         }
         self.written = self.policy.files_written(self.request, self.context);
         let loss = self.visible_loss()?;
+        let is_fixed = |path: &Path| self.matches(path, |target| deny.has_edit(target));
+        if !deny.rules.edit.is_empty()
+            && let Some(path) = self.first_inside(command.moved.iter().chain(&command.removed), is_fixed)
+        {
+            return Err(wording::denied(&format!("removing or moving {}", self.context.show(&path))));
+        }
         let row = match command.verdict {
             Verdict::ReadOnly => return Ok(Concern::new(Row::ReadOnlyCommand, "")),
             _ if loss.is_some() || command.effect.is_irreversible() => Row::DestructiveCommand,
@@ -72,6 +88,28 @@ impl Survey<'_> {
             lasting,
             reach: Some(reach),
         })
+    }
+
+    /// The nearest path that `is_denied` picks, among these and inside them.
+    fn first_inside<'a>(
+        &self,
+        named: impl Iterator<Item = &'a NamedPath>,
+        is_denied: impl Fn(&Path) -> bool,
+    ) -> Option<PathBuf> {
+        let locator = Locator::new(self.policy.places.home(), self.context, &self.request.command.folders);
+        // What a link leads to stays where it is.
+        let roots = named.flat_map(|named| locator.locate(named, true)).filter(|it| it.exists() && !it.is_symlink());
+        let mut pending: VecDeque<_> = roots.map(|path| resolve_or_keep(&path)).collect();
+        for _ in 0..MAX_VISITED {
+            let path = pending.pop_front()?;
+            if is_denied(&path) {
+                return Some(path);
+            }
+            if path.symlink_metadata().is_ok_and(|metadata| metadata.is_dir()) {
+                pending.extend(entries(&path).filter(|entry| !is_installed(entry, &self.context.working_directory)));
+            }
+        }
+        None
     }
 
     /// A rule covers what cannot be undone only if it says so itself: `git push` does, and `git` does not.

@@ -3,6 +3,7 @@
 //! `survey` says which rows of the `table` a call falls in and which rules cover them. The table then decides.
 
 mod answers;
+mod closed;
 mod commands;
 mod hosts;
 mod named;
@@ -16,8 +17,7 @@ mod wording;
 use std::{
     collections::HashSet,
     path::{Path, PathBuf},
-    sync::OnceLock,
-    time::Instant,
+    sync::{Arc, OnceLock},
 };
 
 pub use answers::Allowance;
@@ -30,18 +30,14 @@ pub use table::{Action, Row, Situation};
 use url::Url;
 
 use super::{
-    Access, Confinement, Grants, Reader, ToolExecutionContext,
+    Access, Confinement, Grants, ToolExecutionContext,
     classifier::{self, Classification, Reach, Verdict},
-    sandbox::{self, Veil},
-    secrets,
+    sandbox,
 };
 use crate::{
     config::{Home, Settings, resolve_or_keep},
     protocol::{AppMode, Permissions},
 };
-
-/// Each costs a command rules in the kernel.
-const MAX_KNOWN: usize = 256;
 
 /// A call, as the gate sees it.
 pub struct Request {
@@ -122,8 +118,7 @@ pub struct Policy {
     answers: Mutex<Answers>,
     named_hosts: Mutex<HashSet<hosts::Address>>,
     has_sandbox: OnceLock<bool>,
-    /// What the last search found that a rule denies reading, and when.
-    known_denied: Mutex<Option<(Instant, Vec<PathBuf>)>>,
+    denied: Mutex<Option<Arc<closed::Denied>>>,
 }
 
 impl Policy {
@@ -136,7 +131,7 @@ impl Policy {
             answers: Mutex::new(Answers::new(settings, home.workspace_folder(workspace).join("answers.jsonl"))),
             named_hosts: Mutex::default(),
             has_sandbox: OnceLock::new(),
-            known_denied: Mutex::default(),
+            denied: Mutex::default(),
         }
     }
 
@@ -198,45 +193,6 @@ impl Policy {
         self.deny.has_tool(name)
     }
 
-    pub fn denies_read(&self, path: &Path, context: &ToolExecutionContext) -> bool {
-        !self.deny.rules.read.is_empty() && self.matches(path, context, |target| self.deny.has_read(target))
-    }
-
-    /// What is kept from a command with these grants. `known_secret` gives the secret files that have been found.
-    pub fn veil(&self, grants: &Grants, known_secret: impl FnOnce() -> Vec<PathBuf>) -> Option<Veil> {
-        // To hear of every file that it opens would make the fastest search several times slower.
-        // The user's own settings for it may turn on `--hidden`.
-        let is_plain_search = grants.reader == Reader::PlainSearch && std::env::var_os("RIPGREP_CONFIG_PATH").is_none();
-        if is_plain_search && self.deny.rules.read.is_empty() {
-            return None;
-        }
-        // A profile is sent as JSON. The broker needs no list, and so covers the rest.
-        let sendable = |paths: Vec<PathBuf>| paths.into_iter().filter(|path| path.to_str().is_some());
-        Some(Veil {
-            workspace: self.workspace.clone(),
-            denied: self.deny.read(self.places.home()).clone(),
-            allowed: sendable(grants.secrets.clone()).collect(),
-            known_secret: sendable(known_secret()).take(MAX_KNOWN).collect(),
-            known_denied: sendable(self.known_denied()).collect(),
-            is_plain: grants.reader != Reader::Script,
-            ..Veil::default()
-        })
-    }
-
-    fn known_denied(&self) -> Vec<PathBuf> {
-        let (rules, mut known) = (self.deny.read(self.places.home()), self.known_denied.lock());
-        if rules.is_empty() {
-            return Vec::new();
-        }
-        known.take_if(|(searched, _)| searched.elapsed() > secrets::SEARCH_INTERVAL);
-        let is_denied = |path: PathBuf| rules.matches(&path, path.strip_prefix(&self.workspace).ok());
-        let search = || {
-            let nearby = secrets::find_nearby(&self.workspace, |entry| is_denied(entry.path()));
-            (Instant::now(), rules.named().chain(nearby).take(MAX_KNOWN).collect())
-        };
-        known.get_or_insert_with(search).1.clone()
-    }
-
     pub fn note_user_text(&self, text: &str) {
         self.named_hosts.lock().extend(hosts::named_in(text));
     }
@@ -251,10 +207,14 @@ impl Policy {
     }
 
     /// Runs `test` on the path as rules see it.
-    fn matches(&self, path: &Path, context: &ToolExecutionContext, test: impl FnOnce(&Target<'_>) -> bool) -> bool {
+    fn matches<T>(&self, path: &Path, context: &ToolExecutionContext, test: impl FnOnce(&Target<'_>) -> T) -> T {
         let relative = path.strip_prefix(&context.working_directory).ok();
         let absolute = relative.map_or(path.to_owned(), |inside| self.workspace.join(inside));
-        test(&Target { home: self.places.home(), absolute: &absolute, relative })
+        test(&self.target(&absolute, relative))
+    }
+
+    fn target<'a>(&'a self, absolute: &'a Path, relative: Option<&'a Path>) -> Target<'a> {
+        Target { home: self.places.home(), absolute, relative }
     }
 
     fn situation(&self, context: &ToolExecutionContext) -> Situation {

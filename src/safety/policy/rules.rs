@@ -1,9 +1,6 @@
 //! Matches calls against allow or deny rules.
 
-use std::{
-    path::Path,
-    sync::{Arc, OnceLock},
-};
+use std::{path::Path, sync::OnceLock};
 
 use url::Url;
 
@@ -18,7 +15,7 @@ pub struct RuleSet {
     pub commands: Vec<Vec<String>>,
     /// Deny rules ignore letter case, since some file systems do.
     ignore_case: bool,
-    read: OnceLock<Arc<PathRules>>,
+    read: OnceLock<PathRules>,
     edit: OnceLock<PathRules>,
     sensitive_edit: OnceLock<PathRules>,
     tools: OnceLock<Globs>,
@@ -59,8 +56,8 @@ impl RuleSet {
         self.read(target.home).matches(target.absolute, target.relative)
     }
 
-    pub fn read(&self, home: &Home) -> &Arc<PathRules> {
-        self.read.get_or_init(|| Arc::new(PathRules::new(&self.rules.read, home, self.ignore_case)))
+    pub fn read(&self, home: &Home) -> &PathRules {
+        self.read.get_or_init(|| PathRules::new(&self.rules.read, home, self.ignore_case))
     }
 
     pub fn has_edit(&self, target: &Target<'_>) -> bool {

@@ -106,12 +106,13 @@ impl<'a> Survey<'a> {
             let is_hidden = |path: &&PathBuf| self.policy.places.is_credential(path) && path.exists();
             grants.readable.extend(self.secrets.iter().filter(is_hidden).cloned());
             grants.secrets.clone_from(&self.secrets);
-            grants.reader = match self.request.is_read_only() {
-                true if self.request.command.is_plain_search() => Reader::PlainSearch,
-                true => Reader::KnownPrograms,
-                false => Reader::Script,
+            let command = &self.request.command;
+            grants.reader = match command.commands.iter().any(|it| it.program() == "git") {
+                true if !command.reads_unnamed => Reader::Git,
+                false if self.request.is_read_only() => Reader::KnownPrograms,
+                _ => Reader::Script,
             };
-            grants.is_for_git = self.request.command.only_git_acts();
+            grants.is_for_git = command.only_git_acts();
         }
         Permit { confinement, secrets: self.secrets.clone(), written: self.written.clone() }
     }
@@ -180,7 +181,7 @@ impl<'a> Survey<'a> {
         let is_command = !matches!(self.request.access, Access::Read(_));
         for (path, is_secret) in files_named(policy, self.request, context) {
             let shown = context.show(&path);
-            if policy.denies_read(&path, context) {
+            if policy.denies_read(&path, context) || policy.denies_link(&path, context) {
                 return Err(wording::denied(&format!("reading {shown}")));
             }
             // With a sandbox, the kernel hides these from commands.
@@ -234,7 +235,7 @@ pub fn secrets_named(policy: &Policy, request: &Request, context: &ToolExecution
         .collect()
 }
 
-/// The files that a call may read by name, with links resolved, and whether each is secret.
+/// The files that a call may read by name, and whether each is secret. Links are resolved, unless a rule denies one.
 fn files_named(policy: &Policy, request: &Request, context: &ToolExecutionContext) -> Vec<(PathBuf, bool)> {
     let (places, command) = (&policy.places, &request.command);
     let in_source: Vec<NamedPath>;
@@ -258,6 +259,9 @@ fn files_named(policy: &Policy, request: &Request, context: &ToolExecutionContex
         |it: &NamedPath| !policy.deny.rules.read.is_empty() || it.text.starts_with('.') || it.text.contains("/.");
     let judge = |path: PathBuf| {
         let real = if path.exists() || places.is_credential(&path) { resolve_or_keep(&path) } else { return None };
+        if policy.denies_link(&path, context) {
+            return Some((path, false));
+        }
         let is_secret = places.is_credential(&real)
             || (real.is_file() && [&path, &real].into_iter().any(|it| secrets::is_env_file(it)));
         Some((real, is_secret))

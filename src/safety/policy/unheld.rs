@@ -12,7 +12,7 @@ use crate::{
 };
 
 /// Bounds the files and folders that are looked at for one command.
-const MAX_VISITED: usize = 50_000;
+pub const MAX_VISITED: usize = 50_000;
 /// Ignored folders that tools fill again by themselves, at no cost.
 const DISPOSABLE: &[&str] = &["__pycache__", ".pytest_cache", ".mypy_cache", ".ruff_cache"];
 
@@ -52,12 +52,12 @@ fn is_disposable(folder: &Path) -> bool {
     DISPOSABLE.iter().any(|name| folder.ends_with(name))
 }
 
-fn entries(folder: &Path) -> impl Iterator<Item = PathBuf> + use<> {
+pub fn entries(folder: &Path) -> impl Iterator<Item = PathBuf> + use<> {
     fs::read_dir(folder).into_iter().flatten().flatten().map(|entry| entry.path())
 }
 
 /// The workspace's ignore rules, each file of them read when it is first needed.
-struct IgnoreRules<'a> {
+pub struct IgnoreRules<'a> {
     workspace: &'a Path,
     outer: Rules<Vec<u8>>,
     /// By each folder's path from the workspace.
@@ -65,7 +65,7 @@ struct IgnoreRules<'a> {
 }
 
 impl<'a> IgnoreRules<'a> {
-    fn of(workspace: &'a Path) -> Self {
+    pub fn of(workspace: &'a Path) -> Self {
         let files = ignored::outer_files(workspace);
         let read = files.iter().flatten().filter_map(|(file, prefix)| Some((ignored::read(file)?, prefix.clone())));
         Self { workspace, outer: Rules::new(files.is_some(), read), folders: HashMap::new() }
@@ -79,7 +79,7 @@ impl<'a> IgnoreRules<'a> {
         metadata.len() > MAX_SNAPSHOT_FILE || (metadata.len() > MAX_SNAPSHOT_IGNORED_FILE && self.ignores(file, false))
     }
 
-    fn ignores(&mut self, path: &Path, is_folder: bool) -> bool {
+    pub fn ignores(&mut self, path: &Path, is_folder: bool) -> bool {
         let inside = path.strip_prefix(self.workspace).unwrap_or(path);
         let (mut rules, mut at) = (self.outer.clone(), PathBuf::new());
         for name in inside {

@@ -3,11 +3,14 @@
 //! The broker records what it refuses. The kernel's refusals show only as error messages, so a message counts when it
 //! names a path that the sandbox closes and the user could otherwise use.
 
-use std::path::{Path, PathBuf};
+use std::{
+    path::{Path, PathBuf},
+    time::SystemTime,
+};
 
 use rustix::fs::{Access, access};
 
-use super::{Filter, Profile, Refusal, profile::Network, veil::Sight};
+use super::{Filter, Profile, Refusal, profile::Network};
 use crate::{
     config::{PROJECT_FOLDER, resolve_or_keep},
     safety::Grants,
@@ -71,7 +74,7 @@ pub struct Denial {
     pub what: String,
     /// What would allow it in the workspace sandbox, if anything short of leaving the sandbox would.
     pub grant: Option<Grants>,
-    /// It was kept from a credential or from planwright's data.
+    /// It was kept from a credential, from planwright's data, or from a file for lying beside a secret one.
     pub is_hidden: bool,
     /// What the model can do about it.
     pub advice: &'static str,
@@ -84,6 +87,7 @@ pub struct Evidence<'a> {
     pub command: &'a str,
     pub output: &'a str,
     pub succeeded: bool,
+    pub started: SystemTime,
 }
 
 impl Evidence<'_> {
@@ -93,14 +97,39 @@ impl Evidence<'_> {
         if self.succeeded && self.output.contains("warning: update of config-file failed") {
             return None;
         }
-        let lines: Vec<_> = self.output.lines().collect();
-        let lower = self.output.to_ascii_lowercase();
+        // No grant opens a secret or denied file, so a complaint about one is only worth a note.
+        let lines: Vec<_> = self.output.lines().filter(|line| self.veiled(line).is_none()).collect();
+        let lower = lines.join("\n").to_ascii_lowercase();
         self.refused(&lower).or_else(|| {
             let suspects = lower.lines().enumerate().filter(|(_, line)| mentions(line, FILE_ERRORS));
             // The last error is the likeliest to be the one that ended the command.
             let suspects: Vec<_> = suspects.map(|(index, _)| index).collect();
             suspects.into_iter().rev().take(MAX_SUSPECT_LINES).find_map(|index| self.explained(&lines[..=index]))
         })
+    }
+
+    /// What the model is told of the secret and denied files that the command came across.
+    pub fn notes(&self) -> Vec<String> {
+        let closed = self.output.lines().find_map(|line| self.veiled(line)?.file_name()).map(|name| {
+            format!(
+                "{} is secret or denied, and so closed to this command. Other files are not affected.",
+                name.display()
+            )
+        });
+        closed.into_iter().chain(self.profile.veil.note_on_git(self.output)).collect()
+    }
+
+    /// The closed file that this line complains of.
+    fn veiled(&self, line: &str) -> Option<&Path> {
+        let veil = &self.profile.veil;
+        if veil.closed.is_empty() || !mentions(&line.to_ascii_lowercase(), FILE_ERRORS) {
+            return None;
+        }
+        veil.named_in(line).or_else(|| names_in(line).into_iter().find_map(|name| veil.around(&self.real(name))))
+    }
+
+    fn real(&self, name: &str) -> PathBuf {
+        resolve_or_keep(&self.profile.as_real(&self.profile.workspace.join(name)))
     }
 
     /// A program may shrug a refusal off, so it takes a failure or a complaint as well.
@@ -112,7 +141,7 @@ impl Evidence<'_> {
             Refusal::Connection(address) if !self.succeeded || complained || offline => {
                 Some(network(format!("connecting to {address}")))
             }
-            Refusal::Network if offline || !self.succeeded && output.is_empty() => {
+            Refusal::Network if offline || !self.succeeded && self.output.is_empty() => {
                 Some(network("using the network".into()))
             }
             Refusal::UnixSocket(path) if complained && !is_look_up(path) => {
@@ -150,17 +179,21 @@ impl Evidence<'_> {
 
     fn closed(&self, name: &str) -> Option<Denial> {
         let profile = self.profile;
-        let path = resolve_or_keep(&profile.as_real(&profile.workspace.join(name)));
+        let path = self.real(name);
         let nearest = path.ancestors().find(|above| above.exists())?;
-        let is_veiled = profile.veil.as_ref().is_some_and(|veil| veil.sight(profile, &path, &path) != Sight::Whole);
-        // The broker has noted that one, and no grant lifts a veil.
-        if is_veiled && self.refusals.unwrap_or_default().iter().any(|refusal| refusal.as_note().is_some()) {
+        if profile.veil.around(&path).is_some() {
             return None;
         }
-        if profile.hides(&path) || (is_veiled && self.refusals.is_none()) {
+        if profile.hides(&path) {
             let what = format!("reading {}, which is hidden from commands", path.display());
             let denial = Denial { what, grant: None, is_hidden: true, advice: "Do without it." };
             return access(nearest, Access::READ_OK).is_ok().then_some(denial);
+        }
+        let is_split =
+            cfg!(target_os = "linux") && profile.filter == Some(Filter::ReadOnly) && !profile.can_write(&path);
+        if is_split && profile.veil.missed(&path, self.started) {
+            let what = format!("reading {}, which was saved after it started", profile.as_seen(&path).display());
+            return Some(Denial { what, grant: None, is_hidden: true, advice: "Run it again." });
         }
         if profile.filter != Some(Filter::ReadOnly) && profile.can_write(&path) {
             let is_protected = path.ancestors().any(|above| PROTECTED.iter().any(|name| above.ends_with(name)));

@@ -28,7 +28,7 @@ pub use guard::SetAside;
 use linux as system;
 #[cfg(target_os = "linux")]
 pub(super) use linux::vfork;
-pub(super) use profile::{Filter, Kind, Profile, Sandbox, hidden_paths};
+pub(super) use profile::{Filter, Profile, Sandbox, hidden_paths};
 #[cfg(not(target_os = "linux"))]
 use seatbelt as system;
 use serde::{Deserialize, Serialize};
@@ -92,25 +92,6 @@ pub enum Refusal {
     UnixSocket(#[serde(with = "any_path")] PathBuf),
     /// A change of this file's mode, owner or times.
     Metadata(#[serde(with = "any_path")] PathBuf),
-    /// The real content of this secret file.
-    Secret(#[serde(with = "any_path")] PathBuf),
-    /// This file, which a rule denies.
-    Denied(#[serde(with = "any_path")] PathBuf),
-}
-
-impl Refusal {
-    /// What the model is told of a veiled file, however the command ended.
-    pub fn as_note(&self) -> Option<String> {
-        match self {
-            Self::Secret(path) => {
-                Some(format!("It saw {} only with its secrets masked. Naming that file asks the user.", path.display()))
-            }
-            Self::Denied(path) => {
-                Some(format!("A deny rule in the settings kept it from {}. Do without that file.", path.display()))
-            }
-            _ => None,
-        }
-    }
 }
 
 /// A command chooses the paths in its report, and serde refuses a `PathBuf` that is not UTF-8.

@@ -33,14 +33,6 @@ pub enum Filter {
     Networked,
 }
 
-/// What a keeper takes on for good with its first command.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub struct Kind {
-    pub filter: Filter,
-    pub is_veiled: bool,
-    pub masks_secrets: bool,
-}
-
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Network {
     #[default]
@@ -68,7 +60,7 @@ pub struct Profile {
     /// Whether paths inside a writable folder are made read-only or hidden.
     pub carves: bool,
     pub guarded: Option<Guarded>,
-    pub veil: Option<Veil>,
+    pub veil: Veil,
     #[serde(skip)]
     pub variables: Vec<(OsString, OsString)>,
 }
@@ -126,21 +118,10 @@ impl Profile {
         Ok(Some(profile))
     }
 
-    /// None if nothing is confined.
-    pub fn kind(&self) -> Option<Kind> {
-        Some(Kind { filter: self.filter?, is_veiled: self.veil.is_some(), masks_secrets: self.masks_secrets() })
-    }
-
-    /// A read-only command or an experiment runs unasked, has no network to use a secret on, and could print one
-    /// encoded.
-    fn masks_secrets(&self) -> bool {
-        matches!(self.network, Network::Closed | Network::OwnServers)
-    }
-
-    /// A command that has nothing to be kept from is spared the cost.
-    pub fn draw(&mut self, veil: Veil) {
-        let masks = self.masks_secrets();
-        self.veil = (self.filter.is_some() && (masks || !veil.denied.is_empty())).then_some(Veil { masks, ..veil });
+    /// What a command keeps in its temp folder is its own.
+    pub fn draw(&mut self, mut veil: Veil) {
+        veil.closed.retain(|path| !self.temp.as_ref().is_some_and(|temp| path.starts_with(temp)));
+        self.veil = veil;
     }
 
     fn allow_building(&mut self, network: Network) {

@@ -77,8 +77,7 @@ impl Enforcer {
         entry.rule("deny file-read-data file-write*", &profile.hidden);
         entry.rule("allow file-read-data", profile.readable.iter().filter(in_hidden));
         entry.rule("allow file-read-data file-write*", profile.writable.iter().filter(in_hidden));
-        let closed = profile.veil.as_ref().map(|veil| veil.closed(profile, false));
-        entry.rule("deny file-read-data", closed.iter().flatten());
+        entry.rule("deny file-read-data", &profile.veil.closed);
         entry.rule("deny file-write*", protected);
         let is_own = |path: &PathBuf| profile.temp.as_ref() == Some(path) || *path == profile.workspace;
         let sockets = profile.writable.iter().filter(|path| is_own(path) || !path.is_dir());

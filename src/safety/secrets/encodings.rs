@@ -181,9 +181,14 @@ fn unescape(text: &str) -> Option<(Unit, usize)> {
 
 /// The data in a line of `xxd`, `hexdump` or `od`: what lies between its offset and its column of text.
 fn dumped(line: &str) -> Option<&str> {
+    // `od -c` gives each character four columns, and `-An` leaves the offset out.
+    let is_cell =
+        |cell: &[u8]| matches!(cell, [b' ', b' ', b' ' | b'\\', _] | [b' ', b'0'..=b'3', b'0'..=b'7', b'0'..=b'7']);
+    if line.starts_with(' ') && line.trim_end_matches('\n').as_bytes().chunks(4).all(is_cell) {
+        return Some(line);
+    }
     let digits = line.bytes().take(9).take_while(u8::is_ascii_hexdigit).count();
     let rest = line.get(digits..).filter(|_| (6..=8).contains(&digits))?;
-    // `od -c` gives each character four columns.
     if rest.starts_with("   ") || rest.starts_with("  \\") {
         return Some(rest);
     }

@@ -11,13 +11,14 @@ use std::{
 use parking_lot::Mutex;
 
 use super::{
-    MAX_FILE_BYTES,
     encodings::Encodings,
     is_env_file,
     nearby::{SEARCH_INTERVAL, find_in, find_nearby},
     values::{MASKED, Secret, assignments, looks_secret, marker, secrets_of, stand_in},
 };
 
+/// A larger `.env*` file is not searched for values.
+const MAX_FILE_BYTES: u64 = 1 << 20;
 const CLOCK_TICK: Duration = Duration::from_secs(2);
 
 /// Nothing is read until there is text to mask. Values are never forgotten, since a copy of one may turn up later.
@@ -33,7 +34,7 @@ struct State {
     secrets: Vec<Secret>,
     /// Made from `secrets` when it is first needed.
     encodings: Option<Encodings>,
-    /// What the masked form of a file may show in place of its values.
+    /// What a read-only command gets in place of the secret variables.
     stand_ins: BTreeSet<String>,
     files: BTreeMap<PathBuf, EnvFile>,
     searched: Option<Instant>,
@@ -116,7 +117,9 @@ impl Masker {
         let mut found = Vec::new();
         if state.searched.is_none() {
             for (name, value) in std::env::vars_os() {
-                found.extend(self.secrets_of(&name.to_string_lossy(), &value.to_string_lossy()));
+                let (name, value) = (name.to_string_lossy(), value.to_string_lossy());
+                found.extend(self.secrets_of(&name, &value));
+                state.stand_ins.extend(stand_in(&name, &value));
             }
         }
         let is_due = state.searched.is_none_or(|at| at.elapsed() > SEARCH_INTERVAL);
@@ -140,10 +143,7 @@ impl Masker {
             if version.is_some() && std::mem::replace(&mut file.version, version) != version {
                 let text = String::from_utf8_lossy(&fs::read(path).unwrap_or_default()).into_owned();
                 let start = found.len();
-                for (name, value) in assignments(&text) {
-                    found.extend(self.secrets_of(name, value));
-                    state.stand_ins.extend(stand_in(name, value).into_iter().chain([marker(name)]));
-                }
+                found.extend(assignments(&text).into_iter().flat_map(|(name, value)| self.secrets_of(name, value)));
                 file.values = found[start..].iter().map(|secret| secret.value.clone()).collect();
             }
         }

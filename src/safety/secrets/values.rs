@@ -3,7 +3,8 @@
 use std::path::Path;
 
 /// A name looks secret if one of its words is one of these, or ends with one of `SECRET_ENDINGS`.
-const SECRET_WORDS: &[&str] = &["KEY", "KEYS", "PASS", "PWD", "PAT", "AUTH", "AUTHORIZATION", "SALT", "DSN", "COOKIE"];
+const SECRET_WORDS: &[&str] =
+    &["KEY", "KEYS", "PASS", "PW", "PWD", "PAT", "AUTH", "AUTHORIZATION", "SALT", "DSN", "COOKIE"];
 const SECRET_ENDINGS: &[&str] = &[
     "TOKEN",
     "SECRET",

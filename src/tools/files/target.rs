@@ -15,6 +15,8 @@ pub(super) struct Target {
     /// Absolute, with links resolved. This is what the gate judges and the tool uses.
     pub path: PathBuf,
     pub shown: String,
+    /// Absolute, with its links as they were written.
+    named: PathBuf,
     /// Whether a link in the last place is followed, or is itself the target.
     follows: bool,
     pub scene: Arc<Scene>,
@@ -44,11 +46,13 @@ impl Target {
             );
             return Err(ToolError::Refused { summary: "outside the copy".into(), message });
         }
-        Ok(Self { shown: context.show(&path), path, follows, scene: scene.clone() })
+        Ok(Self { shown: context.show(&path), path, named: located, follows, scene: scene.clone() })
     }
 
+    /// A rule may deny a link by its name, and then the gate must see that name.
     pub fn read(&self) -> Access {
-        Access::Read(self.path.clone())
+        let is_denied = self.scene.gate.denies_link(&self.named, &self.scene.context);
+        Access::Read(if is_denied { &self.named } else { &self.path }.clone())
     }
 
     pub fn edit(&self) -> Access {

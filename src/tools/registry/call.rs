@@ -1,6 +1,6 @@
 //! Takes one call through the gate, the hooks and the snapshots, runs it, and makes its result.
 
-use std::{borrow::Cow, sync::Arc};
+use std::{borrow::Cow, path::Path, sync::Arc};
 
 use serde_json::{Value, json};
 
@@ -16,6 +16,7 @@ use crate::{
         policy::{Permit, Request},
     },
     tools::{Call, Host, Intent, Output, Prepared, ToolError},
+    workspace::open_regular,
 };
 
 /// The most that the model gets from one call. Tools keep to tighter bounds of their own.
@@ -205,6 +206,19 @@ impl Run<'_> {
                 &format!("\n\nThe call ran, but a hook of the user's objects: {}", self.gate.mask(&reason));
             output.failed = true;
         }
+        if let Access::Edit(path) = &request.access
+            && self.gate.hooks.has(HookEvent::AfterTool)
+            && self.differs_from_seen(path).await
+        {
+            output.content +=
+                "\n\nA hook of the user's then changed the file. Read it again before you edit it further.";
+        }
+    }
+
+    async fn differs_from_seen(&self, path: &Path) -> bool {
+        let (Some(seen), path) = (self.host.seen().get(path), path.to_owned()) else { return false };
+        let hash = move || Some(blake3::Hasher::new().update_reader(open_regular(&path).ok()?.0).ok()?.finalize());
+        tokio::task::spawn_blocking(hash).await.is_ok_and(|now| now != Some(seen))
     }
 
     /// The inner error is a hook's denial.

@@ -63,6 +63,11 @@ impl Gate {
         self.policy.denies_read(path, context)
     }
 
+    /// Whether a deny rule forbids reading this path for the name of a link in it.
+    pub fn denies_link(&self, named: &Path, context: &ToolExecutionContext) -> bool {
+        self.policy.denies_link(named, context)
+    }
+
     /// Where an approved check runs: the task's sandbox, with the grants so far.
     pub fn check_confinement(&self, context: &ToolExecutionContext) -> Confinement {
         self.policy.check_confinement(context)
@@ -81,9 +86,8 @@ impl Gate {
     }
 
     /// The secret and denied files that are kept from a command in this confinement.
-    pub fn veil(&self, confinement: &Confinement) -> Option<Veil> {
-        let (Confinement::ReadOnly(grants) | Confinement::Workspace(grants)) = confinement else { return None };
-        self.policy.veil(grants, || self.masker.files())
+    pub fn veil(&self, confinement: &Confinement, context: &ToolExecutionContext) -> Veil {
+        self.policy.veil(confinement, context, || self.masker.files())
     }
 
     /// Decides on something that a running tool wants next, such as a redirect's address.

@@ -157,9 +157,8 @@ impl Shell {
             original: Some(call.context.working_directory.clone()),
             ..call.context.clone()
         };
-        let launch = script.launch(&context).experiment(&context).veiled(self.gate.veil(&call.confinement));
+        let launch = script.launch(&context).experiment(&context).veiled(self.gate.veil(&call.confinement, &context));
         let mut ran = self.watch(self.start(launch)?, script, call).await?;
-        ran.notes.extend(script.notes_on_masks());
         if call.host.cancellation().is_cancelled() {
             return Err(ToolError::Interrupted);
         }
@@ -168,7 +167,8 @@ impl Shell {
     }
 
     fn confine(&self, script: &Script, confinement: &Confinement, call: &Call) -> Launch {
-        script.launch(&call.context).confined(confinement.clone(), &call.context).veiled(self.gate.veil(confinement))
+        let veil = self.gate.veil(confinement, &call.context);
+        script.launch(&call.context).confined(confinement.clone(), &call.context).veiled(veil)
     }
 
     fn start(&self, launch: Launch) -> Result<Child, ToolError> {

@@ -16,7 +16,7 @@ use crate::{
     safety::{
         ToolExecutionContext,
         launcher::{Child, Launch},
-        sandbox::{Denial, Refusal, SetAside},
+        sandbox::{Denial, SetAside},
         secrets,
     },
     tools::{Call, Output, ToolError},
@@ -51,13 +51,13 @@ impl Script {
         Self { source, runner: Some(runner) }
     }
 
-    /// For a command that has no use for secrets: which of the variables that it uses hold only a mask.
+    /// For a read-only command: which of the variables that it uses hold only a mask.
     pub fn notes_on_masks(&self) -> impl Iterator<Item = String> {
         self.source.contains('$').then(std::env::vars_os).into_iter().flatten().filter_map(|(name, value)| {
             let name = name.into_string().ok()?;
             let is_used = self.source.contains(&format!("${name}")) || self.source.contains(&format!("${{{name}"));
             (is_used && secrets::stand_in(&name, &value.to_string_lossy()).is_some())
-                .then(|| format!("In this sandbox, ${name} holds a mask and not its value."))
+                .then(|| format!("In a read-only command, ${name} holds a mask and not its value."))
         })
     }
 
@@ -85,14 +85,15 @@ pub struct Ran {
 impl Ran {
     pub fn new(child: &Child, status: ExitStatus, script: &Script, output: String) -> Self {
         let strays = "Processes that it left running were ended. Use `background: true` to keep one.";
-        let veiled = child.report().refusals.iter().flatten().filter_map(Refusal::as_note);
+        let mut notes = child.notes(&script.source, &output);
+        notes.extend(child.left_strays().then(|| strays.to_owned()));
         Self {
             status,
             timed_out: false,
             denial: child.denial(&script.source, &output),
             output,
             set_aside: child.report().set_aside.clone(),
-            notes: veiled.chain(child.left_strays().then(|| strays.to_owned())).collect(),
+            notes,
         }
     }
 

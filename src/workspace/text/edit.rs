@@ -1,5 +1,7 @@
 //! Replaces matches by splicing into the original bytes.
 
+use std::ops::Range;
+
 use bstr::ByteSlice;
 use similar::{Algorithm, DiffTag, capture_diff_slices};
 
@@ -63,7 +65,12 @@ fn replace<'a>(
     let mut result = Vec::with_capacity(original.len() + new.len());
     result.extend_from_slice(mark);
     let (mut copied, mut next_line, mut line_end) = (0, 0, &b""[..]);
-    for place in places {
+    let may_be_cut = !is_literal && shows_only_one_depth(old);
+    for mut place in places {
+        // Such a match is a whole line at another depth, and new lines must move by as much.
+        let cut = if may_be_cut { indentation_before(text, copied..place.start) } else { 0 };
+        let tolerance = if cut > 0 { Tolerance::Indentation } else { tolerance };
+        place.start -= cut;
         result.extend_from_slice(&text[copied..place.start]);
         copied = place.end;
         if is_literal {
@@ -82,6 +89,18 @@ fn replace<'a>(
     }
     result.extend_from_slice(&text[copied..]);
     Ok(result)
+}
+
+/// Whether it is one indented line. Further lines that match would prove the depth right, and one space is a stray.
+fn shows_only_one_depth(old: &str) -> bool {
+    let (first, rest) = old.split_once('\n').unwrap_or((old, ""));
+    !matches!(indentation(first.as_bytes()), b"" | b" ") && !first.trim().is_empty() && rest.trim().is_empty()
+}
+
+/// How many blanks lie at the end of `range`, if they start a line.
+fn indentation_before(text: &[u8], range: Range<usize>) -> usize {
+    let blanks = text[range.clone()].iter().rev().take_while(|byte| matches!(byte, b' ' | b'\t')).count();
+    if matches!(text[..range.end - blanks].last(), None | Some(b'\n')) { blanks } else { 0 }
 }
 
 struct Line<'a> {

@@ -2,6 +2,9 @@
 
 use bstr::BString;
 use planwright::workspace::{EditError, diff_bytes, in_style_of, merge_text, replace_all, replace_unique};
+use serde_json::json;
+
+use crate::support::{Model, Project, call, say};
 
 #[track_caller]
 fn edits(file: &[u8], old: &str, new: &str, expected: &[u8]) {
@@ -63,6 +66,23 @@ fn new_lines_take_the_files_indentation() {
         b"class A:\n    def f(self):\n        if x:\n            pass\n\n        return 1  \n",
     );
     edits(b"a:\n  b:\n    c: 1\n", "b:\nc: 1", "b:\nc: 2", b"a:\n  b:\n    c: 2\n");
+}
+
+#[test]
+fn a_match_that_starts_inside_the_indentation_is_a_line_at_another_depth() {
+    let file = b"if a:\r\n        x = 1\r\n    z\r\n";
+    edits(file, "    x = 1\n", "    x = 1\n    y = 2\n", b"if a:\r\n        x = 1\r\n        y = 2\r\n    z\r\n");
+    edits(b"a\n\t\tx\nb\n", "\tx", "\tif y:\n\t\tx", b"a\n\t\tif y:\n\t\t\tx\nb\n");
+    edits(b"a\n    x\nb\n", "  x\n", "", b"a\nb\n");
+    // These give the later lines at their real depth.
+    edits(b"    x\n", "x", "x\n    y", b"    x\n    y\n");
+    edits(b"    x\n    z\n", "  x\n    z", "  x\n    y\n    z", b"    x\n    y\n    z\n");
+
+    let edit = json!({ "path": "a.py", "old": "    x = 1\n", "new": "    x = 1\n    y = 2\n" });
+    let model = Model::scripted([call("edit_file", edit), say("Done.")]);
+    let project = Project::with(&model);
+    project.write("a.py", "        x = 1\n").run(&["--permissions", "build", "Add y."]).expect(0);
+    assert_eq!(project.read("a.py"), "        x = 1\n        y = 2\n");
 }
 
 #[test]

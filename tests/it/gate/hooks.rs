@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use super::story::*;
-use crate::support::{Model, Project, bash, say, write};
+use crate::support::{Model, Project, bash, call, say, write};
 
 fn hook(on: &str, command: &str) -> String {
     format!("[[hooks]]\non = '{on}'\ncommand = '''{command} '''\n")
@@ -27,6 +27,17 @@ fn tool_hooks_get_the_call_as_json_but_only_once_the_gate_has_allowed_it() {
         (&json!({ "path": "a.txt" }), project.root.to_str())
     );
     assert!(after["result"]["content"].as_str().unwrap().contains("[masked API_TOKEN]"), "{after}");
+}
+
+#[test]
+fn the_model_is_told_when_a_formatter_changes_its_file() {
+    let mut project = Project::new();
+    project.configure(&hook("after_tool", "sed -i s/ugly/neat/ a.txt"));
+    let edit = call("edit_file", json!({ "path": "a.txt", "old": "neat", "new": "neater" }));
+    let results = unattended(&mut project, BUILD, [write("a.txt", "ugly"), read("a.txt"), edit]);
+    assert_outcomes(&results, &["ok"; 3]);
+    assert_says(&results[0], "then changed the file. Read it again");
+    assert!(!results[2].content.contains("hook"), "{results:#?}");
 }
 
 #[test]

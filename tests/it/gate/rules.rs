@@ -96,6 +96,28 @@ fn rules_for_paths_cover_tools_and_commands_that_name_them() {
 }
 
 #[test]
+fn a_folder_that_holds_a_denied_file_is_not_removed_moved_or_copied() {
+    let mut project = Project::new();
+    project.write("db/migrations/1.sql", "").write("keys/a.pem", "").write("app/a", "").write("b", "").commit_all();
+    project.write("app/vendor/ca.pem", "").configure("[deny]\nedit = ['db/migrations/**']\nread = ['*.pem']\n");
+    let denied = [
+        "rm -r db/migrations",
+        "rm -r d*",
+        "mv db db2",
+        "mv -t app db",
+        "git rm -r db",
+        "git mv db db2",
+        "mv keys k",
+        "cp -a keys k",
+    ];
+    assert_commands(&mut project, YOLO, &denied, "deny rule");
+    assert_outcomes(&unattended(&mut project, YOLO, [call("delete_file", json!({ "path": "db" }))]), &["failed"]);
+    let harmless = ["mv b db", "cp -r db db2", "cp -r app app2", "rm -r app db2", "git rm -rq --cached db"];
+    assert_commands(&mut project, YOLO, &harmless, "ok");
+    assert!(project.has("db/migrations/1.sql"));
+}
+
+#[test]
 fn rules_for_hosts_tell_methods_apart() {
     let (mut project, url) = (Project::new(), web_server());
     let address = url.trim_start_matches("http://").trim_end_matches('/');

@@ -68,7 +68,7 @@ fn what_only_resembles_a_secret_file_does_not_ask() {
         bash("ls app/.env && grep -rl process.env app && grep -c '.*' app/.env/pyvenv.cfg"),
         bash("echo .env >> .gitignore"),
         bash("cp .env.example .env.new"),
-        bash("ls -a; du -s *; grep -r API --exclude=.env ."),
+        bash("ls -a; du -s *; grep -r API --exclude=.env --exclude=.env.new ."),
     ];
     let results = unattended(&mut project, BUILD, calls);
     assert_outcomes(&results, &["ok"; 5]);
@@ -85,7 +85,7 @@ fn an_allowed_read_is_whole_and_holds_for_that_call_alone() {
         assert_says(&result, TOKEN);
     }
     let searched = chat.unasked(bash("grep -r API_TOKEN ."));
-    assert_says(&searched, "API_TOKEN=[masked API_TOKEN]");
+    assert_says(&searched, "./.env: Permission denied");
 
     let key = chat.project.user.join(".ssh/id_test");
     assert_says(&chat.asked(bash(&format!("cat {}", key.display())), "Yes, once").1, "made-up key");
@@ -132,9 +132,11 @@ fn a_read_only_command_is_told_that_it_got_a_mask() {
 fn a_secret_that_is_added_during_the_session_is_masked_at_once() {
     let mut chat = Chat::new(Project::new());
     chat.unasked(bash("echo hello"));
-    chat.project.write(".env", format!("API_TOKEN={TOKEN}"));
+    chat.project.write(".env", format!("API_TOKEN={TOKEN}")).write("copy.txt", format!("API {TOKEN}"));
     assert_says(&chat.unasked(bash("grep -r API .")), "[masked API_TOKEN]");
-    chat.project.write(".env", "API_TOKEN=a-longer-made-up-replacement");
+    chat.project
+        .write(".env", "API_TOKEN=a-longer-made-up-replacement")
+        .write("copy.txt", "API a-longer-made-up-replacement");
     assert_says(&chat.unasked(bash("grep -r API .")), "[masked API_TOKEN]");
 }
 
@@ -173,10 +175,11 @@ fn a_search_of_another_project_shows_none_of_its_secrets() {
 fn a_read_only_command_has_no_secret_to_encode_and_a_build_has_the_real_ones() {
     let variables = [("GITHUB_TOKEN", TOKEN), ("DATABASE_URL", "postgres://app:hunter2@db/app")];
     let shout = "printenv GITHUB_TOKEN DATABASE_URL | tr a-z A-Z";
-    let calls = [bash(shout), bash(&format!("touch made; {shout}"))];
+    let calls = [bash(shout), bash(&format!("touch made; {shout}")), bash("echo postgres://app:masked@db/app >copy")];
     let results = unattended_with(&mut Project::new(), BUILD, &variables, calls);
     assert_eq!(results[0].content, "[MASKED GITHUB_TOKEN]\nPOSTGRES://APP:MASKED@DB/APP\n");
     assert_eq!(results[1].content, "MADE-UP-TOKEN-1234\nPOSTGRES://APP:HUNTER2@DB/APP\n");
+    assert_says(&results[2], "stands for a secret");
 }
 
 #[test]

@@ -1,7 +1,6 @@
-//! A command that reads a secret or denied file without naming it does not get it, and an encoded value is still
-//! masked.
+//! The kernel closes secret and denied files to commands that do not name them, and an encoded value is still masked.
 
-use std::{fs::File, time::SystemTime};
+use std::{fs::File, os::unix::fs::symlink, time::SystemTime};
 
 use base64::{Engine, prelude::BASE64_STANDARD};
 use seccompiler::{BpfProgram, SeccompAction, SeccompFilter};
@@ -40,109 +39,97 @@ fn with_and_without_mounts(story: fn()) {
     std::thread::spawn(without).join().unwrap();
 }
 
+fn experiment(command: &str) -> crate::support::Reply {
+    call("bash", json!({ "command": command, "scratch": true }))
+}
+
+/// Git must read a file again if its time has changed.
+fn touch(project: &Project, path: &str) {
+    File::open(project.root.join(path)).unwrap().set_modified(SystemTime::UNIX_EPOCH).unwrap();
+}
+
 #[test]
-fn plan_mode_shows_a_command_only_the_masked_form_of_a_secret_file() {
+fn an_untracked_secret_file_is_closed_to_a_read_only_command() {
     with_and_without_mounts(|| {
         let mut project = project();
-        project
-            .write("node_modules/app/.env.local", "FAR_KEY=made-up-far-away\n")
-            .write("prod.vars", "A_KEY=made-up-linked");
-        project.write("../beside/.env", "NEXT_KEY=made-up-next-door\n");
-        std::os::unix::fs::symlink(".env", project.root.join("innocent.txt")).unwrap();
-        std::os::unix::fs::symlink("prod.vars", project.root.join(".env.prod")).unwrap();
+        project.write("app/.env.local", "A_KEY=made-up-below").write("prod.vars", "B_KEY=made-up-linked");
+        symlink("prod.vars", project.root.join(".env.prod")).unwrap();
         let commands = [
             "sh show.sh",
             "python3 -c \"print(open('.e' + 'nv').read()[::-1])\"",
-            "grep -rh = . ../beside | rev",
+            "cd app && grep -rh = . | rev",
             "find . -type f -exec cat {} + | rev",
-            "cat inno* | rev",
             "tar cf - . | tar xOf - | rev",
         ];
-        let experiments = ["sh show.sh", "sed 's/cat .env/mv .env x; ln .env x; cat x .env/' show.sh | sh"]
-            .map(|command| call("bash", json!({ "command": command, "scratch": true })));
-        let results = unattended(&mut project, PLAN, commands.map(bash).into_iter().chain(experiments));
+        let results = unattended(&mut project, PLAN, commands.map(bash));
         assert_no_trace(&results, &["made-up"]);
         for result in &results {
-            assert_says(result, "]NEKOT_IPA deksam[=NEKOT_IPA");
-            assert_says(result, "0808=TROP");
-            assert_says(result, "only with its secrets masked");
+            assert_says(result, "is secret or denied, and so closed");
+            assert!(!result.content.contains("writing"), "{result:#?}");
         }
     });
 }
 
 #[test]
-fn only_a_search_that_skips_hidden_files_goes_unwatched() {
-    let is_plain = |command: &&str| planwright::safety::classifier::classify(command).is_plain_search();
-    assert!(["rg foo", "cd src && rg -n -C3 'a.*b' . | head -20", "rg -l x | sort | wc -l"].iter().all(is_plain));
-    let others = [
-        "rg -uu x",
-        "rg --hidden x",
-        "rg -g '*' x",
-        "rg -o x",
-        "rg x *",
-        "rg x | rev",
-        "rg x | tail -c 9",
-        "rg x $A",
-        "grep -r x",
-        "rg -l x | xargs wc",
-    ];
-    assert_eq!(others.into_iter().find(is_plain), None);
+fn a_search_that_passes_a_closed_file_asks_nothing() {
+    let project = project();
+    project.write("app/.env.local", "PORT=1").write("key.pem", "PORT");
+    project.configure("permissions = 'build'\n[deny]\nread = ['*.pem']");
+    let mut chat = Chat::new(project);
+    assert_says(&chat.unasked(bash("grep -r PORT .")), "./notes.txt:PORT is set");
+    assert_says(&chat.unasked(bash("cd app; grep -r PORT .")), ".env.local is secret or denied");
+    assert_says(&chat.unasked(bash("touch made; grep -r PORT .")), "./notes.txt:PORT is set");
 }
 
 #[test]
-fn a_script_that_gets_past_the_broker_meets_the_kernel() {
-    let mut project = project();
-    project.write("show.sh", "cat /proc/self/cwd/.env | rev");
-    let results = unattended(&mut project, PLAN, [bash("sh show.sh")]);
-    assert_says(&results[0], "Permission denied");
-}
-
-#[test]
-fn git_listings_and_searches_are_right_beside_a_tracked_secret_file() {
-    let mut project = project();
-    project.write("app/.env/pyvenv.cfg", "home = /usr\n").commit_all();
-    // Git must read a file again if its time has changed.
-    File::open(project.root.join(".env")).unwrap().set_modified(SystemTime::UNIX_EPOCH).unwrap();
-    project.write("status.sh", "git status --short; git diff");
-    let commands = [
-        "git status --short; git diff",
-        "sh status.sh",
-        "find . -name '.e*' -type f -printf '%s\\n'",
-        "grep -r PORT . | sort",
-        "grep -r home app",
-        "git grep -h API_ | rev",
-    ];
+fn tracked_and_vendored_files_stay_open_and_listings_are_right() {
+    let mut project = Project::new();
+    project.write(".env.test", "DB_PW=made-up-tracked\n").write(".gitignore", ".env*\n!.env.test\n").commit_all();
+    project.write(".env", format!("API_TOKEN={TOKEN}\n")).write("vendor/dep/.envrc", "use flake\n");
+    touch(&project, ".env.test");
+    let commands =
+        ["git status --short; git diff", "ls -l; find . -name '.e*' -size 29c", "git grep _PW", "grep -r flake vendor"];
     let results = unattended(&mut project, PLAN, commands.map(bash));
-    assert_outcomes(&results, &["ok"; 6]);
-    assert_eq!([&results[0].content, &results[1].content], ["?? status.sh\n"; 2]);
-    assert_eq!(results[2].content, format!("{}\n", project.read(".env").len()));
-    assert!(results[3].content.starts_with("./.env:PORT=8080\n./notes.txt:PORT is set\n"), "{results:#?}");
-    assert_eq!(results[4].content, "app/.env/pyvenv.cfg:home = /usr\n");
-    assert_no_trace(&results, &[TOKEN]);
-
-    project.write(".env", format!("API_TOKEN={TOKEN}\nPORT=9090\n"));
-    let results = unattended(&mut project, PLAN, [bash("git diff")]);
-    assert_says(&results[0], " API_TOKEN=[masked API_TOKEN]\n-PORT=8080\n+PORT=9090\n");
+    assert_outcomes(&results, &["ok"; 4]);
+    assert_eq!(results[0].content, "[exit 0]");
+    assert!(results[1].content.ends_with(" vendor\n./.env\n"), "{results:#?}");
+    assert_eq!(results[2].content, ".env.test:DB_PW=[masked DB_PW]\n");
+    assert_eq!(results[3].content, "vendor/dep/.envrc:use flake\n");
 }
 
 #[test]
-fn the_masked_form_keeps_lines_and_settings_and_hides_what_may_be_a_key() {
+fn a_read_that_the_user_allowed_holds_in_a_rehearsal() {
+    let model = Model::scripted([bash("cat .env"), say("Done.")]);
     let mut project = project();
-    let lines = [
-        ("\u{feff}# The shop\r", "\u{feff}# The shop\r"),
-        ("export MODULE = \"shop.settings\" # default\r", "export MODULE = \"shop.settings\" # default\r"),
-        ("STRIPE=live_4f9c2b7e # was live_77aa88bb", "STRIPE=[masked STRIPE]"),
-        ("DB=postgres://app:swordfish@db/app", "DB=postgres://app:masked@db/app"),
-        ("# the password is swordfish", "# [masked]"),
-        ("PEM_KEY='-----BEGIN\nswordfish\n-----END'", "PEM_KEY='[masked PEM_KEY]\n\n'"),
-        ("c3dvcmRmaXNoIQ==", "# [masked]"),
-        ("EMPTY=", "EMPTY="),
-    ];
-    let (real, masked): (Vec<_>, Vec<_>) = lines.into_iter().unzip();
-    project.write(".env", real.join("\n")).write("show.sh", "cat .env");
-    assert_says(&unattended(&mut project, PLAN, [bash("sh show.sh")])[0], &masked.join("\n"));
-    let copies = ["echo '[masked STRIPE]' >copy", "echo postgres://app:masked@db/app >copy", "echo masked >copy"];
-    assert_outcomes(&unattended(&mut project, BUILD, copies.map(bash)), &["failed", "failed", "ok"]);
+    project.use_model(&model);
+    project.configure("[allow]\nread = ['.env']");
+    let plan = project.import("# Look\n\n## Tasks\n\n### 1. Look\n- Files: `a`\n");
+    project.run(&["plan", "run", &plan, "--rehearse"]);
+    assert!(model.last_request().text().contains(TOKEN), "{}", model.last_request().text());
+}
+
+#[test]
+fn an_experiment_backs_up_the_real_file_and_prints_it_masked() {
+    let mut project = project();
+    let before = project.read(".env");
+    let calls = [experiment("tar cf $TMPDIR/all.tar .; grep -r API_ ."), bash("tar xf $TMPDIR/all.tar")];
+    let results = unattended(&mut project, BUILD, calls);
+    assert_outcomes(&results, &["ok"; 2]);
+    assert_says(&results[0], "API_TOKEN=[masked API_TOKEN]");
+    assert_eq!(project.read(".env"), before);
+}
+
+#[test]
+fn a_job_that_misses_a_file_saved_beside_a_closed_one_is_told_so() {
+    let project = project();
+    project.write("watch.sh", "while sleep 0.05; do cat notes.txt >/dev/null || exit; done");
+    let mut chat = Chat::new(project);
+    enter_plan_mode(&mut chat.engine);
+    chat.unasked(call("bash", json!({ "command": "sh watch.sh", "background": true })));
+    chat.project.write("saved", "new");
+    std::fs::rename(chat.project.root.join("saved"), chat.project.root.join("notes.txt")).unwrap();
+    let result = chat.unasked(call("job", json!({ "id": 1, "wait": 60 })));
+    assert_says(&result, "notes.txt, which was saved after it started. Run it again.");
 }
 
 #[test]
@@ -160,6 +147,7 @@ fn a_build_reads_the_real_file_and_its_encodings_are_masked() {
         "od -An -tx1 .env",
         "od -Ax -tx1z .env",
         "od -x .env",
+        "printenv GITHUB_TOKEN | od -An -c",
         "(printf 1; cat .env) | od -x",
         "printenv GITHUB_TOKEN | base64",
         "printenv GITHUB_TOKEN | od -c",
@@ -194,7 +182,7 @@ fn a_build_reads_the_real_file_and_its_encodings_are_masked() {
     let mut results = unattended_with(&mut project, BUILD, &[("GITHUB_TOKEN", TOKEN)], calls.map(|it| bash(&it)));
     assert_eq!(results.pop().unwrap().content, format!("{plain} MADE_UP_TOKEN_1234\n"));
     for (result, encoder) in results.iter().zip(&encoders) {
-        let is_masked = result.content.contains("[masked ") && !result.content.contains("secrets masked");
+        let is_masked = result.content.contains("[masked ");
         assert!(
             is_masked && !["made", "p@ss", "3456"].iter().any(|part| result.content.contains(part)),
             "{encoder}: {result:#?}"
@@ -203,33 +191,56 @@ fn a_build_reads_the_real_file_and_its_encodings_are_masked() {
 }
 
 #[test]
-fn a_denied_file_is_kept_from_commands_in_both_sandboxes() {
+fn denied_files_are_closed_to_a_read_only_command_and_git_is_right_or_says_so() {
     with_and_without_mounts(|| {
         let mut project = Project::new();
         project.configure("[deny]\nread = ['*.pem', 'private', '~/diary']");
-        project
-            .write("deep/Key.PEM", "made-up 1")
-            .write("private/a.txt", "made-up 2")
-            .write("../user/diary/a", "made-up 3");
-        project.write("open.txt", "made-open").write(".venv/certifi/cacert.pem", "made-public");
-        project
-            .write("show.sh", "mv private p; ln deep/Key.PEM k; cat deep/Key.PEM k p/a.txt ~/diary/a open.txt")
-            .commit_all();
-        File::open(project.root.join("deep/Key.PEM")).unwrap().set_modified(SystemTime::UNIX_EPOCH).unwrap();
-        for level in [PLAN, BUILD] {
-            let calls = ["grep -rh made- . ~", "sh show.sh", "git grep -h made-", "git status --short"].map(bash);
-            let results = unattended(&mut project, level, calls);
-            assert_no_trace(&results, &["made-up"]);
-            for result in &results[..3] {
-                assert_says(result, "made-open");
-                assert_says(result, "A deny rule in the settings kept it from deep/Key.PEM");
-            }
-            assert_says(&results[0], "made-public");
-            assert_eq!(results[3].content, "[exit 0]");
+        project.write("deep/Key.PEM", "made-up").write("private/a.txt", "made-up").write("../user/diary/a", "made-up");
+        project.write("open.txt", "made-open").write("env/site-packages/cacert.pem", "made-public");
+        project.write("status.sh", "git status --short").commit_all();
+        touch(&project, "deep/Key.PEM");
+        let calls = ["grep -rh made- . ~", "git grep -h made-", "git status --short; git diff", "sh status.sh"];
+        let results = unattended(&mut project, PLAN, calls.map(bash));
+        assert_no_trace(&results, &["made-up"]);
+        for text in ["made-open", "made-public", "is secret or denied"] {
+            results[..2].iter().for_each(|result| assert_says(result, text));
         }
-        let commit = bash("echo more >>open.txt && git commit -qam More && git status --short && git show --stat");
-        assert_says(&unattended(&mut project, BUILD, [commit])[0], "1 file changed");
+        assert_eq!(results[2].content, "[exit 0]");
+        assert_says(&results[3], "git may wrongly list it as changed");
     });
+}
+
+#[test]
+fn a_build_is_kept_from_the_denied_files_that_git_does_not_see() {
+    let mut project = Project::new();
+    project.configure("[deny]\nread = ['*.pem', 'private', '~/diary']");
+    project.write(".gitignore", "local.pem\nprivate\n").write("tracked.pem", "one").commit_all();
+    project.write("local.pem", "made-up").write("private/a", "made-up").write("../user/diary/a", "made-up");
+    project.write("new.pem", "two").write("show.sh", "cat local.pem private/a ~/diary/a");
+    let calls = [bash("sh show.sh"), experiment("sh show.sh"), bash("git add -A && git commit -qm More")];
+    let results = unattended(&mut project, BUILD, calls);
+    assert_outcomes(&results, &["failed", "failed", "ok"]);
+    assert_says(&results[0], "diary/a: Permission denied");
+    if planwright::safety::sandbox::can_mount() {
+        assert_no_trace(&results, &["made-up"]);
+    }
+    assert_eq!(project.git(&["show", "HEAD:tracked.pem", "HEAD:new.pem"]).trim(), "onetwo");
+    assert_eq!(project.read("local.pem"), "made-up");
+}
+
+#[test]
+fn a_deny_rule_matches_the_name_of_a_link() {
+    let mut project = Project::new();
+    project.configure("[deny]\nread = ['secrets', 'keys/db.txt']");
+    project.write("../vault/db.txt", "made-up").write("../other/db.txt", "made-up").write("../other/open.txt", "");
+    symlink("../vault", project.root.join("secrets")).and(symlink("../other", project.root.join("keys"))).unwrap();
+    let named = ["secrets/db.txt", "../vault/db.txt", "keys/db.txt"];
+    let calls = named.into_iter().flat_map(|path| [read(path), bash(&format!("cat {path}"))]);
+    assert_outcomes(&unattended(&mut project, PLAN, calls), &["deny rule"; 6]);
+    let results = unattended(&mut project, PLAN, [read("keys/open.txt"), bash("grep -R made --exclude-dir=k* .")]);
+    assert_outcomes(&results, &["ok", "failed"]);
+    assert_says(&results[1], "is secret or denied");
+    assert_no_trace(&results, &["made-up"]);
 }
 
 #[test]
@@ -237,7 +248,9 @@ fn instructions_include_neither_a_denied_file_nor_a_secret_one() {
     let model = Model::scripted([read("src/a.txt"), say("Done.")]);
     let project = Project::with(&model);
     project.configure("[deny]\nread = ['private']").write("private/plan.md", "made-up").write("open.md", "Be brief.");
-    project.write("AGENTS.md", "@private/plan.md @open.md").write("src/a.txt", "");
+    project.write("vault/plan.md", "made-up").write("docs/a.txt", "");
+    symlink("../vault", project.root.join("docs/private")).unwrap();
+    project.write("AGENTS.md", "@private/plan.md @docs/private/plan.md @open.md").write("src/a.txt", "");
     project.write("src/AGENTS.md", "Be kind. @../private/plan.md").write("../user/.ssh/notes.md", "made-up");
     project.write("../planwright/AGENTS.md", "@~/.ssh/notes.md");
     project.run(&["hello"]).expect(0).says("`deny.read` forbids it").says("may hold secrets");

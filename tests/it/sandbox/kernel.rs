@@ -8,12 +8,9 @@ use std::{
     process::Command,
 };
 
-use planwright::{
-    config::PathRules,
-    safety::{
-        Confinement, Grants,
-        sandbox::{self, Veil},
-    },
+use planwright::safety::{
+    Confinement, Grants,
+    sandbox::{self, Veil},
 };
 
 use super::site::{Site, fingerprint, has};
@@ -336,30 +333,26 @@ async fn a_copy_stands_in_for_the_original_and_cannot_change_it() {
 }
 
 #[tokio::test]
-async fn secret_and_denied_files_are_veiled_in_the_workspace_and_in_a_copy() {
+async fn closed_files_cannot_be_opened_in_the_workspace_or_in_a_copy() {
     let mut site = Site::new();
-    site.write("project/.env", "API_TOKEN=made-up-token\n");
     site.write("project/key.pem", "made-up key");
     site.prepare("mkdir ../data/copies && cp -a . ../data/copies/1");
-    let workspace = site.context.working_directory.clone();
-    let denied = PathRules::new(&["*.pem".to_owned()], &site.home, true).into();
-    let (known_secret, known_denied) = (vec![workspace.join(".env")], vec![workspace.join("key.pem")]);
-    let veil = Veil { workspace: workspace.clone(), denied, known_secret, known_denied, ..Veil::default() };
+    let copy = site.root.join("data/copies/1");
+    let closed = vec![site.context.working_directory.join("key.pem"), copy.join("key.pem")];
+    let veil = Veil { closed, ..Veil::default() };
     for is_in_copy in [false, true] {
         if is_in_copy {
-            site.context.original =
-                Some(std::mem::replace(&mut site.context.working_directory, site.root.join("data/copies/1")));
+            site.context.original = Some(std::mem::replace(&mut site.context.working_directory, copy.clone()));
         }
         let run = async |script: &str, confinement| {
-            let launch = site.bash(script).confined(confinement, &site.context).veiled(Some(veil.clone()));
+            let launch = site.bash(script).confined(confinement, &site.context).veiled(veil.clone());
             site.launch(script, launch).await.output
         };
-        let read =
-            run("cat file.txt .env key.pem /proc/self/cwd/{.env,key.pem}", Confinement::ReadOnly(Grants::default()))
-                .await;
-        assert!(read.starts_with("textAPI_TOKEN=[masked API_TOKEN]\n") && !read.contains("made-up"), "{read}");
-        let built = run("echo new >new && cat new .env key.pem", Confinement::Workspace(Grants::default())).await;
-        assert_eq!(built, "new\nAPI_TOKEN=made-up-token\ncat: key.pem: Permission denied\n");
+        let read = run("cat file.txt key.pem", Confinement::ReadOnly(Grants::default())).await;
+        assert_eq!(read, "textcat: key.pem: Permission denied\n");
+        let built = run("echo new >new && cat new key.pem", Confinement::Workspace(Grants::default())).await;
+        let key = if sandbox::can_mount() { "cat: key.pem: Permission denied\n" } else { "made-up key" };
+        assert_eq!(built, format!("new\n{key}"));
     }
 }
 

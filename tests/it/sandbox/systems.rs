@@ -158,17 +158,10 @@ mod inside {
         let site = Site::new();
         assert!(site.read_only("! chmod 600 file.txt && ! rm -f file.txt").await.succeeded);
         site.write("project/.env", "API_TOKEN=made-up-token");
-        let workspace = site.context.working_directory.clone();
-        let veil = sandbox::Veil {
-            known_secret: vec![workspace.join(".env")],
-            workspace,
-            is_plain: true,
-            ..Default::default()
-        };
+        let veil = sandbox::Veil { closed: vec![site.context.working_directory.join(".env")], ..Default::default() };
         let search = site.bash("cat file.txt .env").confined(Confinement::ReadOnly(Grants::default()), &site.context);
-        let searched = site.launch("cat", search.veiled(Some(veil))).await;
+        let searched = site.launch("cat", search.veiled(veil)).await;
         assert_eq!(searched.output, "textcat: .env: Permission denied\n");
-        assert!(searched.was_denied().is_hidden);
         site.build("echo x >new && chmod +x new").await.worked();
         let server = TcpListener::bind("127.0.0.1:0").unwrap();
         let connect = format!(": >/dev/tcp/127.0.0.1/{}", server.local_addr().unwrap().port());

@@ -2,7 +2,7 @@
 
 use super::Call;
 use crate::safety::classifier::{
-    Effect,
+    Effect, NamedPath,
     rules::{environment::TEMP_FOLDER, is_harmless_sink},
     shell::Walker,
     word::{Value, Word},
@@ -99,6 +99,39 @@ pub fn writes_target(walker: &mut Walker, call: &Call<'_>) -> Value {
 pub fn removes(walker: &mut Walker, call: &Call<'_>) -> Value {
     walker.found.removed.extend(call.arguments.operands.iter().filter_map(|word| word.path()));
     writes_operands(walker, call)
+}
+
+/// What `mv` or `cp` takes: its operands, without the one that says where to.
+fn sources(call: &Call<'_>) -> Vec<NamedPath> {
+    let (operands, has_target) = (&call.arguments.operands, call.arguments.has("-t --target-directory"));
+    operands.iter().rev().skip(usize::from(!has_target)).filter_map(|word| word.path()).collect()
+}
+
+pub fn moves(walker: &mut Walker, call: &Call<'_>) -> Value {
+    walker.found.moved.extend(sources(call));
+    write_to(walker, call.name, call.arguments.values("-t --target-directory"));
+    writes_operands(walker, call)
+}
+
+pub fn copies(walker: &mut Walker, call: &Call<'_>) -> Value {
+    if call.arguments.has("-r -R -a --recursive --archive") {
+        walker.found.copied.extend(sources(call));
+    }
+    writes_target(walker, call)
+}
+
+pub fn git_moves(walker: &mut Walker, call: &Call<'_>) -> Value {
+    if !call.arguments.has("-n --dry-run") {
+        walker.found.moved.extend(sources(call));
+    }
+    Value::Any
+}
+
+pub fn git_removes(walker: &mut Walker, call: &Call<'_>) -> Value {
+    if !call.arguments.has("-n --dry-run --cached") {
+        walker.found.moved.extend(call.arguments.operands.iter().filter_map(|word| word.path()));
+    }
+    Value::Any
 }
 
 pub fn tee(walker: &mut Walker, call: &Call<'_>) -> Value {

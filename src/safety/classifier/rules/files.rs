@@ -23,9 +23,11 @@ pub const RULES: &[Rule] = &[
         .check(files::fd),
     // These write only where their operands say, and their checks see to that.
     rule(Unknown, "rm unlink").check(files::removes),
-    rule(Unknown, "mv rmdir touch mkdir truncate shred chmod chown chgrp chattr mkfifo").check(files::writes_operands),
+    rule(Unknown, "mv").valued("-t --target-directory -S --suffix").check(files::moves),
+    rule(Unknown, "rmdir touch mkdir truncate shred chmod chown chgrp chattr mkfifo").check(files::writes_operands),
     rule(Unknown, "mktemp").check(files::mktemp),
-    rule(Unknown, "cp ln link install").valued("-t --target-directory").check(files::writes_target),
+    rule(Unknown, "cp").valued("-t --target-directory").check(files::copies),
+    rule(Unknown, "ln link install").valued("-t --target-directory").check(files::writes_target),
     rule(Writes, "mknod rename fallocate setfacl setfattr strip ranlib trash"),
     rule(Writes, "cpio").unless("-t --list", Unknown),
     rule(Writes, "zip").style(Style::SingleDash).unless("-sf -show-files", Unknown),

@@ -138,7 +138,9 @@ const SUBCOMMANDS: &[Rule] = &[
         .valued("-p -C --exclude --include --directory --whitespace")
         .unless("--check --stat --numstat --summary", Reads)
         .when(&[("--apply --build-fake-ancestor", Writes)]),
-    rule(Writes, "add rm mv")
+    rule(Writes, "rm").valued("--pathspec-from-file").unless("-n --dry-run", Reads).check(files::git_removes),
+    rule(Writes, "mv").unless("-n --dry-run", Reads).check(files::git_moves),
+    rule(Writes, "add")
         .valued("--chmod --pathspec-from-file")
         .unless("-n --dry-run", Reads)
         .when(&[("-e -i -p --edit --interactive --patch", Writes)]),

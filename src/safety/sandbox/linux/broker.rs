@@ -1,7 +1,7 @@
 //! The broker: a thread of the keeper, outside the filter, that judges the calls that depend on more than numbers.
 //!
 //! A command can change its memory after the broker has read it. So whatever is judged by a path or an address is
-//! carried out by the broker, on its own copy. Only `opens` differs, and says why.
+//! carried out by the broker, on its own copy.
 
 use std::{
     io,
@@ -15,20 +15,18 @@ use rustix::{io::Errno, process::getpid};
 
 use super::{
     caller::{Answer, Caller},
-    metadata, network, opens, seccomp,
+    metadata, network, seccomp,
 };
 use crate::safety::{
     launcher::tree::Lineage,
-    sandbox::{Kind, Profile, Refusal},
+    sandbox::{Filter, Profile, Refusal},
 };
 
 const MAX_REFUSALS: usize = 16;
-/// A search may pass many veiled files, which must leave room for the refusal that ends a command.
-const MAX_VEILED: usize = 4;
 
 pub struct Broker {
     command: Arc<Mutex<Arc<Command>>>,
-    pub is_serving: bool,
+    is_serving: bool,
 }
 
 /// The command that is running.
@@ -49,19 +47,11 @@ impl Command {
         }
         errno
     }
-
-    /// Notes that a file was veiled.
-    pub fn note(&self, refusal: Refusal) {
-        let mut refusals = self.refusals.lock();
-        if refusals.iter().filter_map(Refusal::as_note).count() < MAX_VEILED && !refusals.contains(&refusal) {
-            refusals.push(refusal);
-        }
-    }
 }
 
 impl Broker {
     /// Puts the calling thread under the filter, for good.
-    pub fn start(kind: Kind) -> io::Result<Self> {
+    pub fn start(filter: Filter) -> io::Result<Self> {
         let command = Arc::<Mutex<Arc<Command>>>::default();
         let (sender, receiver) = mpsc::channel();
         let current = command.clone();
@@ -69,26 +59,18 @@ impl Broker {
         thread::Builder::new()
             .spawn(move || receiver.recv().map(|listener| Self::serve(&current, &Arc::new(listener))))?;
         // A process can have only one broker, so inside another such sandbox there is none.
-        let listener = can_read_children().then(|| seccomp::install_brokered(kind).ok()).flatten();
-        listener.iter().for_each(Caller::hurry);
+        let listener = can_read_children().then(|| seccomp::install_brokered(filter).ok()).flatten();
         let is_serving = listener.is_some();
         match listener {
             Some(listener) => sender.send(listener).map_err(io::Error::other)?,
-            None => seccomp::install_alone(kind)
+            None => seccomp::install_alone(filter)
                 .map_err(|errno| io::Error::other(format!("the kernel refused the seccomp filter: {errno}")))?,
         }
         Ok(Self { command, is_serving })
     }
 
     pub fn begin(&self, profile: &Profile) {
-        let (mut current, mut profile) = (self.command.lock(), profile.clone());
-        // The last command's rules are compiled already.
-        if let (Some(veil), Some(last)) = (&mut profile.veil, &current.profile.veil)
-            && veil.denied == last.denied
-        {
-            veil.denied = last.denied.clone();
-        }
-        *current = Arc::new(Command { profile, ..Command::default() });
+        *self.command.lock() = Arc::new(Command { profile: profile.clone(), ..Command::default() });
     }
 
     pub fn end(&self) -> Option<Vec<Refusal>> {
@@ -121,9 +103,6 @@ fn judge(caller: &Caller, command: &Command) -> Result<Answer, Errno> {
     let own = |allowed: bool| if allowed { Ok(Answer::Proceed) } else { Err(Errno::PERM) };
     match caller.call {
         _ if caller.thread == getpid().as_raw_pid() => Ok(Answer::Proceed),
-        number if let Some(call) = opens::CALLS.iter().find(|call| call.number == number) => {
-            opens::judge(call, caller, command)
-        }
         libc::SYS_socket => network::socket(caller, command),
         libc::SYS_listen => network::listen(caller, command),
         libc::SYS_fcntl => own(is_inside(third)),

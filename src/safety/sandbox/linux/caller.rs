@@ -22,7 +22,6 @@ use rustix::{
 
 use super::{checked, errno_of};
 
-const SYNC_WAKE_UP: libc::c_ulong = 1;
 const HANDLE: OFlags = OFlags::PATH.union(OFlags::CLOEXEC);
 
 pub enum Answer {
@@ -62,13 +61,6 @@ impl Target {
 }
 
 impl Caller {
-    /// Has a caller and the broker take turns on one processor, which makes a call several times cheaper. Kernels
-    /// before 6.6 do without.
-    pub fn hurry(listener: &OwnedFd) {
-        // SAFETY: this request takes its flags as a number, and no memory.
-        unsafe { libc::ioctl(listener.as_raw_fd(), libc::SECCOMP_IOCTL_NOTIF_SET_FLAGS, SYNC_WAKE_UP) };
-    }
-
     pub fn next(listener: &Arc<OwnedFd>) -> Result<Self, Errno> {
         // SAFETY: the structure is plain numbers, and the kernel wants it zeroed.
         let mut notice: libc::seccomp_notif = unsafe { std::mem::zeroed() };
@@ -112,7 +104,7 @@ impl Caller {
         control(&self.listener, libc::SECCOMP_IOCTL_NOTIF_ID_VALID, &mut { self.id }).map(|()| opened)
     }
 
-    pub fn entry(&self, name: impl std::fmt::Display) -> String {
+    fn entry(&self, name: impl std::fmt::Display) -> String {
         format!("/proc/{}/{name}", self.thread)
     }
 
@@ -125,37 +117,11 @@ impl Caller {
     }
 
     pub fn read_path(&self, address: u64) -> Result<PathBuf, Errno> {
-        if let Some(path) = self.read_short_path(address) {
-            return Ok(path);
-        }
         let mut bytes = vec![0; libc::PATH_MAX as usize];
         // The read stops early at the end of the caller's memory.
         let length = self.memory()?.read_at(&mut bytes, address).map_err(|_| Errno::FAULT)?;
         bytes.truncate(memchr::memchr(0, &bytes[..length]).ok_or(Errno::NAMETOOLONG)?);
         Ok(OsString::from_vec(bytes).into())
-    }
-
-    /// One system call, where `memory` takes three and a look-up in `/proc`. It serves nearly every path.
-    fn read_short_path(&self, address: u64) -> Option<PathBuf> {
-        let mut bytes = [0u8; 256];
-        let ours = libc::iovec { iov_base: bytes.as_mut_ptr().cast(), iov_len: bytes.len() };
-        let theirs = libc::iovec { iov_base: std::ptr::without_provenance_mut(address as usize), iov_len: bytes.len() };
-        // SAFETY: the call writes only to `bytes`, and no more than its length.
-        let length = unsafe { libc::process_vm_readv(self.thread, &raw const ours, 1, &raw const theirs, 1, 0) };
-        let end = memchr::memchr(0, &bytes[..usize::try_from(length).ok()?])?;
-        Some(OsStr::from_bytes(&bytes[..end]).into())
-    }
-
-    /// A cheap test of the path's last part, which spares most calls a [`find`](Self::find).
-    pub fn may_be_link(&self, folder: c_int, path: &Path) -> bool {
-        let mut seen = OsString::from(match folder {
-            _ if own_descriptor(path).is_some() => return true,
-            _ if path.is_absolute() => self.entry("root"),
-            libc::AT_FDCWD => self.entry("cwd/"),
-            _ => self.entry(format_args!("fd/{folder}/")),
-        });
-        seen.push(path);
-        Path::new(&seen).is_symlink()
     }
 
     /// Docker's default filter, for one, does not let a process borrow another's descriptors.

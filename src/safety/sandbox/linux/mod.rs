@@ -7,7 +7,6 @@ mod caller;
 mod metadata;
 mod mounts;
 mod network;
-mod opens;
 mod rules;
 mod seccomp;
 
@@ -27,7 +26,7 @@ use rustix::{
 };
 
 use self::{broker::Broker, mounts::Mounts, rules::Rulesets};
-use super::{Filter, Profile, Refusal};
+use super::{Profile, Refusal};
 
 /// Before this version, Landlock lets any file be truncated.
 const MIN_ABI: i32 = 3;
@@ -75,16 +74,13 @@ pub struct Enforcer {
 impl Enforcer {
     pub fn prepare(&mut self, profile: &Profile, protected: &[PathBuf]) -> io::Result<Entry> {
         let mounts = Mounts::for_profile(profile, protected)?;
-        let Some(kind) = profile.kind() else { return Ok(Entry { mounts, ruleset: None }) };
+        let Some(filter) = profile.filter else { return Ok(Entry { mounts, ruleset: None }) };
         let broker = match self.broker.take() {
             Some(broker) => broker,
-            None => Broker::start(kind)?,
+            None => Broker::start(filter)?,
         };
-        // In a writable folder, Landlock cannot close one file and still open those that the command will make.
-        let veil = profile.veil.as_ref().filter(|_| kind.filter == Filter::ReadOnly);
-        let closed = veil.map(|veil| veil.closed(profile, broker.is_serving)).unwrap_or_default();
         self.broker.insert(broker).begin(profile);
-        Ok(Entry { mounts, ruleset: Some(self.rulesets.get(profile, closed)?) })
+        Ok(Entry { mounts, ruleset: Some(self.rulesets.get(profile)?) })
     }
 
     pub fn finish(&mut self) -> Option<Vec<Refusal>> {

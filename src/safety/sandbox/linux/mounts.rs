@@ -21,10 +21,15 @@ use super::{checked, vfork};
 use crate::safety::sandbox::Profile;
 
 enum Step {
-    Bind { from: CString, to: CString },
+    Bind {
+        from: CString,
+        to: CString,
+    },
     ReadOnly(CString),
     HideFolder(CString),
     HideFile(CString),
+    /// Opening it fails, so that no empty file is taken for its copy.
+    CloseFile(CString),
 }
 
 pub struct Mounts {
@@ -55,6 +60,10 @@ impl Mounts {
     pub fn for_profile(profile: &Profile, protected: &[PathBuf]) -> io::Result<Self> {
         let text = |path: &Path| CString::new(path.as_os_str().as_bytes());
         let mut steps = Vec::new();
+        // These come first, so that a copy has them at both of its paths.
+        for path in profile.veil.closed.iter().filter(|path| profile.carves && profile.can_write(path)) {
+            steps.push(if path.is_dir() { Step::HideFolder(text(path)?) } else { Step::CloseFile(text(path)?) });
+        }
         if let Some(original) = &profile.mounted_at {
             steps.push(Step::Bind { from: text(&profile.workspace)?, to: text(original)? });
         }
@@ -101,9 +110,12 @@ impl Step {
     fn apply(&self) -> Result<(), Errno> {
         let done = match self {
             Self::Bind { from, to } => return mount_bind_recursive(from.as_c_str(), to.as_c_str()),
-            Self::ReadOnly(path) => mount_bind_recursive(path.as_c_str(), path.as_c_str()).and_then(|()| seal(path)),
+            Self::ReadOnly(path) => mount_bind_recursive(path.as_c_str(), path.as_c_str()).and_then(|()| seal(path, 0)),
             Self::HideFolder(path) => mount(c"tmpfs", path.as_c_str(), c"tmpfs", MountFlags::RDONLY, c"mode=555"),
-            Self::HideFile(path) => mount_bind(c"/dev/null", path.as_c_str()).and_then(|()| seal(path)),
+            Self::HideFile(path) => mount_bind(c"/dev/null", path.as_c_str()).and_then(|()| seal(path, 0)),
+            Self::CloseFile(path) => {
+                mount_bind(c"/dev/null", path.as_c_str()).and_then(|()| seal(path, libc::MOUNT_ATTR_NODEV))
+            }
         };
         // What has gone in the meantime needs no cover.
         if done == Err(Errno::NOENT) { Ok(()) } else { done }
@@ -127,9 +139,10 @@ fn pinned(profile: &Profile) -> BTreeSet<PathBuf> {
     pinned
 }
 
-/// Makes a mount read-only. Unlike a remount, this keeps the flags that a user namespace may not change.
-fn seal(path: &CStr) -> Result<(), Errno> {
-    let change = libc::mount_attr { attr_set: libc::MOUNT_ATTR_RDONLY, attr_clr: 0, propagation: 0, userns_fd: 0 };
+/// Makes a mount read-only, and sets `more`. Unlike a remount, this keeps the flags that a user namespace may not change.
+fn seal(path: &CStr, more: u64) -> Result<(), Errno> {
+    let change =
+        libc::mount_attr { attr_set: libc::MOUNT_ATTR_RDONLY | more, attr_clr: 0, propagation: 0, userns_fd: 0 };
     let size = size_of_val(&change);
     // SAFETY: the path and the structure outlive the call, which is told the structure's size.
     let result = unsafe {

@@ -34,7 +34,6 @@ pub struct Rulesets(Vec<Built>);
 
 struct Built {
     profile: Profile,
-    closed: Vec<PathBuf>,
     stamps: Vec<Stamp>,
     ruleset: Arc<OwnedFd>,
 }
@@ -67,17 +66,16 @@ impl Stamp {
 }
 
 impl Rulesets {
-    /// `closed` cannot be read either.
-    pub fn get(&mut self, profile: &Profile, closed: Vec<PathBuf>) -> io::Result<Arc<OwnedFd>> {
+    pub fn get(&mut self, profile: &Profile) -> io::Result<Arc<OwnedFd>> {
         let same = |built: &mut Built| {
             let known = &built.profile;
             known.hidden == profile.hidden
                 && known.readable == profile.readable
                 && known.writable == profile.writable
-                && built.closed == closed
+                && known.veil.closed == profile.veil.closed
         };
         let known = self.0.extract_if(.., same).next().filter(|built| built.stamps.iter().all(Stamp::holds));
-        let built = known.map_or_else(|| build(profile, closed), Ok)?;
+        let built = known.map_or_else(|| build(profile), Ok)?;
         let ruleset = built.ruleset.clone();
         self.0.insert(0, built);
         self.0.truncate(MAX_KEPT);
@@ -85,12 +83,12 @@ impl Rulesets {
     }
 }
 
-fn build(profile: &Profile, closed: Vec<PathBuf>) -> io::Result<Built> {
+fn build(profile: &Profile) -> io::Result<Built> {
     let failed = |error: RulesetError| io::Error::other(format!("the Landlock rules could not be made: {error}"));
     let mut builder = Builder::new().map_err(failed)?;
-    builder.grant_all(profile, &closed).map_err(failed)?;
+    builder.grant_all(profile).map_err(failed)?;
     let ruleset = Option::<OwnedFd>::from(builder.ruleset).ok_or_else(|| io::Error::other("Landlock is off"))?;
-    Ok(Built { profile: profile.clone(), closed, stamps: builder.stamps, ruleset: Arc::new(ruleset) })
+    Ok(Built { profile: profile.clone(), stamps: builder.stamps, ruleset: Arc::new(ruleset) })
 }
 
 struct Builder {
@@ -111,9 +109,11 @@ impl Builder {
         Ok(Self { abi: version, ruleset: ruleset.create()?, stamps: Vec::new() })
     }
 
-    fn grant_all(&mut self, profile: &Profile, closed: &[PathBuf]) -> Result<(), RulesetError> {
+    fn grant_all(&mut self, profile: &Profile) -> Result<(), RulesetError> {
         let read = AccessFs::from_read(self.abi);
         let write = AccessFs::from_all(self.abi) & !(AccessFs::MakeChar | AccessFs::MakeBlock);
+        // A split folder could take no new files, so in a writable one only a mount closes a file.
+        let closed = profile.veil.closed.iter().filter(|path| !profile.can_write(path));
         let hidden: Vec<_> =
             profile.hidden.iter().chain(closed).map(PathBuf::as_path).chain([Path::new("/dev")]).collect();
 

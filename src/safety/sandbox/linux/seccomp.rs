@@ -7,11 +7,8 @@ use std::os::fd::{FromRawFd, OwnedFd};
 use libc::{c_int, c_long, sock_filter};
 use rustix::io::Errno;
 
-use super::{
-    SIGNAL_ABI, abi, checked, metadata,
-    opens::{self, Does},
-};
-use crate::safety::sandbox::{Filter, Kind};
+use super::{SIGNAL_ABI, abi, checked, metadata};
+use crate::safety::sandbox::Filter;
 
 /// `AUDIT_ARCH_*`. Both are little-endian, so an argument's low half comes first.
 pub const ARCHITECTURE: Option<u32> = if cfg!(target_arch = "x86_64") {
@@ -121,7 +118,7 @@ fn is(argument: u32, value: u32) -> Is {
 struct Program(Vec<sock_filter>);
 
 impl Program {
-    fn new(Kind { filter, is_veiled, .. }: Kind, brokered: bool) -> Self {
+    fn new(filter: Filter, brokered: bool) -> Self {
         let mut program = Self(Vec::new());
         program.load(4);
         program.jump(libc::BPF_JEQ, ARCHITECTURE.unwrap_or(0), 1, 0);
@@ -130,9 +127,6 @@ impl Program {
         program.jump(libc::BPF_JGT, LAST_KNOWN, 0, 1);
         program.give(fail(libc::ENOSYS));
 
-        if brokered && is_veiled {
-            program.opens();
-        }
         program.ioctls();
         program.sockets(filter, brokered);
         program.processes(if brokered { BROKER } else { fail(libc::EPERM) });
@@ -148,17 +142,6 @@ impl Program {
         }
         program.give(ALLOW);
         program
-    }
-
-    fn opens(&mut self) {
-        for call in opens::CALLS {
-            if let Does::Open(argument) = call.does {
-                for flag in opens::NOT_READING.map(|flag| flag as u32) {
-                    self.rule(call.number, &[Is { argument, mask: flag, value: flag }], ALLOW);
-                }
-            }
-            self.rule(call.number, &[], BROKER);
-        }
     }
 
     fn ioctls(&mut self) {
@@ -264,15 +247,15 @@ impl Program {
 }
 
 /// Filters the calling thread and all that it starts, and gives the descriptor on which their calls reach the broker.
-pub fn install_brokered(kind: Kind) -> Result<OwnedFd, Errno> {
+pub fn install_brokered(filter: Filter) -> Result<OwnedFd, Errno> {
     // Once the broker has a call, a signal must not restart it: it would be carried out twice.
     let flags = libc::SECCOMP_FILTER_FLAG_NEW_LISTENER | libc::SECCOMP_FILTER_FLAG_WAIT_KILLABLE_RECV;
-    let listener = Program::new(kind, true).install(flags)?;
+    let listener = Program::new(filter, true).install(flags)?;
     // SAFETY: the kernel has just made this descriptor for us.
     Ok(unsafe { OwnedFd::from_raw_fd(listener as c_int) })
 }
 
 /// The same with no broker, which leaves a command no sockets unless it was granted the network.
-pub fn install_alone(kind: Kind) -> Result<(), Errno> {
-    Program::new(kind, false).install(0).map(drop)
+pub fn install_alone(filter: Filter) -> Result<(), Errno> {
+    Program::new(filter, false).install(0).map(drop)
 }
