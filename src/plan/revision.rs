@@ -1,7 +1,7 @@
 //! Makes plans and their revisions from parsed content, and applies the user's direct edits.
 
 use std::{
-    collections::HashMap,
+    collections::{HashMap, HashSet},
     path::{Path, PathBuf},
 };
 
@@ -106,7 +106,11 @@ impl PlanDocument {
                 }
                 (read, meant) => read == meant,
             };
-            same_check && (&read.files, read.network, read.timeout) == (&meant.files, meant.network, meant.timeout)
+            let after = |task: &PlanTask| task.dependencies.iter().copied().collect::<HashSet<_>>();
+            same_check
+                && after(read) == after(meant)
+                && render::tick_of(&read.status) == render::tick_of(&meant.status)
+                && (&read.files, read.network, read.timeout) == (&meant.files, meant.network, meant.timeout)
         };
         let holds = content.tasks.len() == tasks.len() && content.tasks.iter().zip(&tasks).all(is_as_meant);
         if is_own_list && holds && (tasks.is_empty() || content.validation == self.validation) {

@@ -58,3 +58,11 @@ fn an_edit_is_refused_even_if_the_list_that_takes_over_has_the_same_terms() {
         PlanDocument::new(plan::parse(&text).unwrap(), "/project".into(), None, String::new(), Default::default());
     assert_eq!(plan.edited(&PlanEdit::Move(plan.tasks[0].id, 1)), Err(ParseError::RivalList));
 }
+
+#[test]
+fn an_edit_after_which_a_stray_fence_would_hide_a_dependency_is_refused() {
+    let text = "## Phase 4: A\n}\n```\n\n#### 3.3 . Read \n## Phase 4: B\n# Validation\n````";
+    let plan =
+        PlanDocument::new(plan::parse(text).unwrap(), "/project".into(), None, String::new(), Default::default());
+    assert_eq!(plan.edited(&PlanEdit::Move(plan.tasks[1].id, 1)), Err(ParseError::RivalList));
+}
