@@ -6,7 +6,7 @@ use url::Url;
 use crate::{
     config::{McpServer, McpTransport, OAuthClient},
     plan::PlanStatus,
-    protocol::{AppMode, Command, CustomCommand, Part, PlanRef, PlanView, Scope},
+    protocol::{AppMode, Command, CustomCommand, Part, PlanRef, PlanView, RunOptions, Scope},
     tools::web::image,
 };
 
@@ -89,9 +89,13 @@ impl Input {
             "/plan" if rest.is_empty() || rest == "on" => vec![Command::SetMode(AppMode::Plan)],
             "/plan" if rest == "off" => vec![Command::SetMode(AppMode::Chat)],
             "/plan" => vec![Command::SetMode(AppMode::Plan), submit(rest)],
+            "/approve" if plan.is_some_and(|view| view.rehearsed) => {
+                return Err("a rehearsal is waiting; use `planwright plan apply` or `plan drop` in a terminal".into());
+            }
             "/approve" => {
                 let stopped = plan.filter(|view| view.plan.status == PlanStatus::Approved);
-                let options = stopped.map(|view| view.options.clone()).unwrap_or_default();
+                let options =
+                    stopped.map(|view| RunOptions { rehearse: false, ..view.options.clone() }).unwrap_or_default();
                 vec![Command::RunPlan {
                     plan: PlanRef::Current,
                     revision: plan.map(|view| view.plan.revision),
@@ -116,7 +120,7 @@ fn scope(text: &str) -> Result<Scope, String> {
     let task = match text {
         "" | "turn" => return Ok(Scope::LastTurn),
         "plan" => None,
-        number => Some(number.parse().map_err(|_| format!("`{number}` is neither a task's number nor `plan`"))?),
+        number => Some(number.parse().map_err(|_| format!("`{number}` is not a task's number, `plan` or `turn`"))?),
     };
     Ok(Scope::Plan { plan: PlanRef::Current, task })
 }

@@ -45,8 +45,8 @@ fn remember_for_run(session: &Session, change: impl FnOnce(&mut RunOptions)) -> 
     Ok(session.project.store.write(|tables| tables.change_run_options(plan, change))?)
 }
 
-/// Reads the settings and instruction files again, and says whether they differ. A change of looks or keys does not
-/// count, and so keeps the servers, the local model, background jobs and the answers given for this session.
+/// Reads the settings and instruction files again, and says whether there is something new to trust. A change of
+/// looks or keys alone keeps the servers, the local model, background jobs and the answers given for this session.
 pub fn reload(session: &Session) -> Result<bool> {
     let (new, old) = (Setup::new(&session.project, Setup::read_config(&session.project)?), session.setup());
     if new.works_like(&old) {
@@ -61,6 +61,7 @@ pub fn reload(session: &Session) -> Result<bool> {
         // Plan mode could not end the processes of a launcher that has been replaced.
         old.launcher.end_writers();
     }
+    let needs_trust = new.untrusted.is_some() && new.untrusted != old.untrusted;
     session.replace_setup(new);
-    Ok(true)
+    Ok(needs_trust)
 }

@@ -76,14 +76,13 @@ impl Actor {
             Command::SetModel(choice) => configure::set_model(&session, choice)?,
             Command::SetEffort(effort) => session.update(|state| state.choices.effort = effort),
             Command::SetUp => self.begin(Chore, configure::set_up),
-            Command::ReloadSettings => self.reload(&session)?,
+            Command::ReloadSettings => self.ask_anew(configure::reload(&session)?),
 
             Command::OpenSession(start) => {
                 // A new conversation starts from today's instruction files.
-                if start == Start::New {
-                    configure::reload(&session).map_or_else(|error| session.events.error(&error), drop);
-                }
+                let reloaded = if start == Start::New { configure::reload(&session) } else { Ok(false) };
                 sessions.open(&start)?;
+                self.ask_anew(reloaded?);
             }
             Command::RenameSession(id, title) => sessions.rename(id, title)?,
             Command::ForkSession(id) => sessions.fork(id)?,
@@ -124,12 +123,10 @@ impl Actor {
         Ok(())
     }
 
-    fn reload(&mut self, session: &Session) -> Result<()> {
-        let untrusted = session.setup().untrusted.clone();
-        if configure::reload(session)? && self.busy_with().is_none() && session.setup().untrusted != untrusted {
+    fn ask_anew(&mut self, needs_trust: bool) {
+        if needs_trust && self.busy_with().is_none() {
             self.greet();
         }
-        Ok(())
     }
 
     /// With a person there: asks about the project's own settings, and starts its servers.

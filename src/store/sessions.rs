@@ -179,6 +179,13 @@ impl Tables<'_> {
         }
     }
 
+    /// Forgets these files in the sessions that work on the plan.
+    pub fn forget_seen(&self, workspace: &Path, plan: PlanId, mut files: impl Iterator<Item = PathBuf>) -> Result<()> {
+        let sql = "SELECT id FROM sessions WHERE workspace = ? AND plan_id = ?";
+        let sessions: Vec<SessionId> = self.rows(sql, params![text(workspace), plan], |row| row.get(0))?;
+        files.try_for_each(|file| sessions.iter().try_for_each(|session| self.save_seen(*session, &file, None)))
+    }
+
     pub fn seen(&self, session: SessionId) -> Result<Vec<(PathBuf, Hash)>> {
         self.rows("SELECT * FROM seen_files WHERE session_id = ?", [session], |row| {
             Ok((path(row, "path")?, Hash::from_bytes(row.get("hash")?)))

@@ -37,8 +37,8 @@ impl Seen {
         files.unsaved.insert(path.to_owned(), None);
     }
 
-    pub fn forget_inherited(&self) {
-        self.0.lock().inherited.clear();
+    pub fn forget_inherited(&self, path: &Path) {
+        self.0.lock().inherited.remove(path);
     }
 
     pub fn get(&self, path: &Path) -> Option<Hash> {

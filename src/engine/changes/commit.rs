@@ -92,7 +92,7 @@ async fn make_commits(
         turn.events.info(format!("Committed {shown}"));
     }
     if commits.is_empty() {
-        turn.events.info("The plan has no changes that are not committed.");
+        turn.events.info("The plan has no changes left to commit.");
     }
     Ok(())
 }

@@ -11,8 +11,8 @@ use crate::{
         turn::Turn,
     },
     plan::{PlanDocument, PlanStatus, TaskStatus},
-    protocol::{PlanRef, TaskId},
-    store::{Owner, Place, Progress, StepKind},
+    protocol::{PlanId, PlanRef, TaskId},
+    store::{Owner, Place, Progress, StepKind, Tables},
     workspace::Direction,
 };
 
@@ -64,9 +64,7 @@ pub async fn merge_rehearsal(turn: &Turn, plan: &PlanRef) -> Result<PlanDocument
             changes,
             |tables, _| {
                 relocate(tables, project, &steps, Place::Workspace)?;
-                tables.drop_rehearsal(plan.id)?;
-                // What is left after this is to be done in the files themselves.
-                tables.change_run_options(plan.id, |options| options.rehearse = false)?;
+                end_rehearsing(tables, plan.id)?;
                 let mut runs = progress.runs.iter().filter(|run| completed.contains(&run.task));
                 runs.try_for_each(|run| tables.save_task_run(plan.id, run))?;
                 tables.save_statuses(&plan).map(drop)
@@ -81,9 +79,15 @@ pub async fn merge_rehearsal(turn: &Turn, plan: &PlanRef) -> Result<PlanDocument
 
 pub fn drop_rehearsal(session: &Session, plan: &PlanRef) -> Result<()> {
     let (plan, _) = rehearsed(session, plan)?;
-    session.project.store.write(|tables| tables.drop_rehearsal(plan.id))?;
+    session.project.store.write(|tables| end_rehearsing(tables, plan.id))?;
     session.events.info("The rehearsal is dropped.");
     plans::announce(session, &plan)
+}
+
+/// What is left after this is to be done in the files themselves.
+fn end_rehearsing(tables: &Tables<'_>, plan: PlanId) -> rusqlite::Result<()> {
+    tables.drop_rehearsal(plan)?;
+    tables.change_run_options(plan, |options| options.rehearse = false)
 }
 
 fn rehearsed(session: &Session, plan: &PlanRef) -> Result<(PlanDocument, Progress)> {

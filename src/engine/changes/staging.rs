@@ -75,10 +75,10 @@ impl Staging<'_> {
                     )));
                 }
                 Trouble::Gone => {
-                    format!("Left out, since you have rewritten or committed the plan's changes: {files}.")
+                    format!("Left out, since the plan's changes are gone or already committed: {files}.")
                 }
                 Trouble::Overwritten => {
-                    format!("You have edited the plan's lines in {files}. The commit has them as the plan wrote them.")
+                    format!("The plan's lines in {files} have been changed since. The commit has them as they were.")
                 }
                 Trouble::StagedConflict => {
                     format!("What you staged in {files} conflicts with the commit. Stage it again.")
@@ -121,7 +121,9 @@ impl Staging<'_> {
             Some(commit) => git.content(file, git.entry_in(commit, file).await?.as_ref()).await?,
             None => None,
         };
-        let staged = if users == old { None } else { Some(git.content(file, users).await?) };
+        let mut staged = if users == old { None } else { Some(git.content(file, users).await?) };
+        // `git add -N` stages an empty file that stands for nothing.
+        staged.as_mut().and_then(|staged| staged.take_if(|blob| old.is_none() && blob.bytes.is_empty()));
         let today = version::read(&self.turn.site.root.join(file))
             .map_err(|error| EngineError::Failed(format!("cannot read {}: {error}", file.display())))?;
         Ok(History { changes, held, base, head: git.content(file, old).await?, staged, today })

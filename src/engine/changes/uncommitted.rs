@@ -81,7 +81,8 @@ impl History {
 
         let last = next.last().map_or(head, |last| &last.version);
         let (before, after) = (distance(head, today), distance(last, today));
-        if after > before {
+        // Changes that have been rewritten, and not taken out, conflict with today's file.
+        if after > before && replay(snapshots, files(&pending), today)?.is_some() {
             return Ok(Uncommitted::Gone);
         }
         Ok(Uncommitted::Commits { is_overwritten: distance(head, last) + after > before, next })

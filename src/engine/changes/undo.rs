@@ -32,8 +32,8 @@ pub async fn undo(turn: Turn, scope: Scope, preview: bool) -> Result<()> {
     steps.retain(|step| step.place != Place::Rehearsal && !matches!(step.kind, StepKind::Undo | StepKind::Move));
     match &scope {
         Scope::LastTurn => {
-            let last = steps.last().map(|step| step.owner.turn);
-            steps.retain(|step| Some(step.owner.turn) == last);
+            let last = steps.iter().rev().find_map(|step| step.owner.turn);
+            steps.retain(|step| last.is_some() && step.owner.turn == last);
         }
         Scope::Plan { task: Some(_), .. } => {
             steps.retain(|step| step.owner.task.is_some_and(|task| tasks.contains(&task)))

@@ -87,5 +87,6 @@ pub fn merge(base: &Version, ours: &Version, theirs: &Version) -> Option<Version
 pub fn distance(one: &Version, other: &Version) -> usize {
     let [one, other] = [one, other].map(|version| version.as_ref().map(|blob| blob.bytes.replace("\r\n", "\n")));
     let diff = diff_bytes(String::new(), one.as_deref(), other.as_deref());
-    (diff.added + diff.removed) as usize
+    // Binary files have no lines.
+    ((diff.added + diff.removed) as usize).max(usize::from(one != other))
 }

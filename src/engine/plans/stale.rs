@@ -1,13 +1,10 @@
 //! Staleness: whether someone else has changed a file that a plan read or names.
 
-use std::{
-    collections::HashSet,
-    path::{Component, Path},
-};
+use std::path::{Component, Path};
 
 use crate::{
     config,
-    engine::{error::Result, project::Project, turn::Turn},
+    engine::{changes, error::Result, project::Project, turn::Turn},
     plan::{self, FileScope, PlanDocument},
     protocol::{AppMode, PlanId},
     safety::Access,
@@ -63,8 +60,9 @@ pub fn read_in(turn: &Turn) -> Fingerprints {
 
 /// Those of a plan's files that it rests on and does not declare, as they are now.
 pub fn still_read(plan: &PlanDocument, known: Fingerprints) -> Fingerprints {
-    let declared: HashSet<&String> = plan.tasks.iter().flat_map(|task| &task.files).collect();
-    let read = known.iter().filter(|(file, hash)| hash.is_some() && !declared.contains(file));
+    let declared = changes::declared_files(plan);
+    let read =
+        known.iter().filter(|(file, hash)| hash.is_some() && (declared.is_unlimited() || !declared.allows(file)));
     read.map(|(file, _)| fingerprint(&plan.workspace, file)).collect()
 }
 
@@ -81,7 +79,8 @@ pub fn note_reading(turn: &Turn, access: &Access) {
                 if std::mem::replace(&mut after_cd, word == "cd") && path.is_dir() {
                     folder = path
                 } else {
-                    paths.push(path)
+                    // The `cd` may have been in a subshell.
+                    paths.extend([path, config::resolve_or_keep(&turn.site.root.join(word))]);
                 }
             }
             paths
@@ -116,5 +115,8 @@ pub fn accept(tables: &Tables<'_>, plan: PlanId, root: &Path, changes: &ChangeSe
             tables.save_fingerprints(plan, &[fingerprint(root, file)])?;
         }
     }
-    Ok(())
+    if changes.is_empty() {
+        return Ok(());
+    }
+    tables.forget_seen(root, plan, changes.files.iter().map(|change| root.join(&change.path)))
 }

@@ -66,8 +66,9 @@ pub async fn approve_and_run(
     })?;
     plans::set_status(&session, &mut plan, PlanStatus::Approved)?;
     session.set_mode(AppMode::Chat)?;
-    // What has changed since an earlier start was the plan's own doing, or has just been accepted.
-    session.seen.forget_inherited();
+    // Whatever has changed in the files that the plan watches has just been accepted.
+    let watched = session.project.store.read(|tables| tables.fingerprints(id))?;
+    watched.iter().for_each(|(file, _)| session.seen.forget_inherited(&plan.workspace.join(file)));
     if options.fresh_context {
         turn = start_afresh(&sessions, &turn, &plan).await?;
         choose(&turn.session, &options);

@@ -7,7 +7,7 @@ use serde_json::json;
 use super::{Conversation, Role, Turn, calls};
 use crate::{
     engine::error::Result,
-    protocol::{CallId, Message, Part, ToolCall, ToolResult, ToolStatus, TurnId},
+    protocol::{CallId, Message, Part, ToolCall, ToolResult, ToolStatus},
     tools::Host,
 };
 
@@ -136,9 +136,9 @@ pub async fn take_queued(turn: &Turn, conversation: &mut Conversation) -> Result
     while let Some(text) = turn.session.dequeue() {
         let parts = match ShellLine::read(&text) {
             Some(line) => {
-                // A turn of its own, so that undoing the model's leaves it alone.
+                // It belongs to no turn, so that undoing the model's leaves it alone.
                 let mut own = turn.clone();
-                own.events.turn = Some(TurnId::random());
+                own.events.turn = None;
                 line.run(&own).await.1.into_iter().collect()
             }
             None => expand(turn, &text).await,

@@ -205,6 +205,24 @@ fn the_users_index_never_reverts_the_commit() {
 fn an_edit_of_the_plans_own_lines_stays_uncommitted_with_a_warning() {
     let (_model, project, id) = repository(&["seq 5 > new"], 1, false);
     project.run(&["plan", "run", &id]).expect(0);
-    project.write("new", "1\n2\n4\n5\n").run(&["plan", "commit", &id]).expect(0).says("edited the plan's lines in new");
+    project
+        .write("new", "1\n2\n4\n5\n")
+        .run(&["plan", "commit", &id])
+        .expect(0)
+        .says("lines in new have been changed since");
     assert_eq!(project.git(&["show", "HEAD:new"]), "1\n2\n3\n4\n5\n");
+}
+
+#[test]
+fn a_completed_task_is_committed_whole_though_a_failed_one_changed_its_lines() {
+    let model = worker(|task| bash(if task == 1 { "echo A >> f; echo x > x" } else { "sed -i s/A/A2/ f" }));
+    let project = Project::with(&model);
+    let id = project.write("f", LINES).commit_all().import(&plan(&["One", "Two ;; Check: `false`"]));
+    project.run(&["plan", "run", &id]).expect(1);
+    project.git(&["add", "-N", "x"]);
+    project.run(&["plan", "commit", &id]).expect(0);
+    assert_eq!(
+        (project.git(&["show", "HEAD:f"]), project.git(&["status", "-s"])),
+        (format!("{LINES}A\n"), " M f\n".into())
+    );
 }

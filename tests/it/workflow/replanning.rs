@@ -127,6 +127,7 @@ fn a_rehearsal_outlasts_a_refused_run_and_leaves_the_plan_stale() {
     project.run(&["plan", "run", &id, "--rehearse", "--allow-stale"]).expect(0);
     project.run(&["plan", "run", &id, "--max-cost", "1", "--allow-stale"]).expect(2);
     project.run(&["plan", "drop", &id]).expect(0);
+    assert!(!Engine::start(&project).send(Command::OpenPlan(PlanRef::Named(id.clone()))).next_plan().options.rehearse);
     project.run(&["plan", "run", &id]).expect(3).says("stale: a.txt");
 }
 

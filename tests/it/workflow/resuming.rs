@@ -76,18 +76,33 @@ fn a_resumed_chat_does_not_overwrite_what_changed_since_the_model_read_it() {
 }
 
 #[test]
+fn a_resumed_run_heeds_the_users_edit_and_a_later_chat_is_not_held_up_by_the_plans() {
+    let replies = [read("f"), Reply::error(401, "stop"), write("f", "lost"), write("g", "run"), say("Ok.")];
+    let model = Model::scripted(replies.into_iter().chain([write("g", "chat"), say("Ok.")]));
+    let project = Project::with(&model);
+    let id = project.write("f", "old").write("g", "old").import(&plan(&["Anything"]));
+    project.run(&["plan", "run", &id]).expect(1);
+    project.write("f", "MINE").run(&["plan", "run", &id]).expect(0);
+    project.run(&["plan", "undo", &id]).expect(0);
+    project.run(&["--continue", "--permissions", "build", "go"]).expect(0);
+    assert_eq!((project.read("f"), project.read("g")), ("MINE".into(), "chat".into()));
+}
+
+#[test]
 fn files_that_the_planner_read_in_any_way_stay_watched_through_a_revision() {
     let research = call("agent", json!({ "kind": "research", "prompt": "Look." }));
-    let exploring = [read("one"), bash("cd src && cat two"), research, bash("cat three"), say("Seen.")];
-    let model = Model::scripted(exploring.into_iter().chain([tagged(&two_files()), tagged(&plan(&["Other"]))]));
+    let exploring = [read("one"), bash("(cd src && cat two); cat zero"), research, bash("cat three"), say("Seen.")];
+    let model = Model::scripted(
+        exploring.into_iter().chain([tagged(&plan(&["Wide ;; Files: `a.txt`, `lib/**`"])), tagged(&plan(&["Other"]))]),
+    );
     let project = Project::with(&model);
-    let write_all = |text| ["one", "src/two", "three"].map(|file| project.write(file, text));
+    let write_all = |text| ["one", "src/two", "three", "zero", "lib/x"].map(|file| project.write(file, text));
     write_all("old");
     project.run(&["--plan-mode", "greet"]).expect(0);
     project.run(&["plan", "revise", "greet the world", "-m", "less"]).expect(0);
     write_all("new");
     project.write("a.txt", "no longer in the plan");
-    project.run(&["plan", "run", "greet the world"]).expect(3).says("stale: one, src/two, three changed");
+    project.run(&["plan", "run", "greet the world"]).expect(3).says("stale: one, src/two, three, zero changed");
 }
 
 #[test]
@@ -107,8 +122,7 @@ fn undoing_a_turn_spares_the_users_queued_command_and_lists_a_jobs_changes() {
     let job = json!({ "command": "until [ -e go ]; do sleep 0.01; done; echo made > made", "background": true });
     let model = Model::scripted([
         call("bash", job),
-        Reply::default().hold(&hold).call("ls", json!({ "path": "." })),
-        write("x", ""),
+        Reply::default().hold(&hold).call("write_file", json!({ "path": "x", "content": "" })),
         say("Done."),
     ]);
     let project = Project::with(&model);
@@ -141,6 +155,11 @@ fn a_reload_or_a_new_session_reads_new_instructions_and_asks_about_new_settings(
     }
     project.write(".planwright/config.toml", "permissions = 'build'");
     engine.send(Command::ReloadSettings).answer("Trust");
+    engine.wait_for(|event| {
+        matches!(event, EventKind::State { state } if state.permissions == Permissions::Build).then_some(())
+    });
+    project.write(".planwright/config.toml", "permissions = 'yolo'");
+    engine.send(Command::OpenSession(Start::New)).answer("Trust");
 }
 
 #[test]
