@@ -138,6 +138,11 @@ impl Tables<'_> {
         )
     }
 
+    /// The newest step of any plan or chat.
+    pub fn last_step(&self) -> Result<Option<StepId>> {
+        self.row("SELECT id FROM steps ORDER BY id DESC LIMIT 1", [], |row| row.get(0).map(StepId))
+    }
+
     /// The plan's steps that have been undone, oldest first.
     pub fn undone_steps(&self, plan: PlanId) -> Result<Vec<Step>> {
         self.rows("SELECT * FROM steps WHERE plan_id = ? AND undone_by NOT NULL ORDER BY id", [plan], step)

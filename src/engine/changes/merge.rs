@@ -90,6 +90,8 @@ pub(super) fn take_back(snapshots: &Snapshots, mut changes: ChangeSet) -> Result
 pub fn relocate(tables: &Tables<'_>, project: &Project, steps: &[Step], place: Place) -> rusqlite::Result<()> {
     steps.iter().try_for_each(|step| {
         tables.delete_step(step.id)?;
-        tables.add_step(project.workspace(), step.owner, step.kind, place, &step.changes).map(drop)
+        // What changed in a copy's ignored folders stays behind.
+        let changes = step.changes.only(|change| step.place == Place::Workspace || !change.is_only_noticed());
+        tables.add_step(project.workspace(), step.owner, step.kind, place, &changes).map(drop)
     })
 }

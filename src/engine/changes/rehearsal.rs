@@ -10,9 +10,9 @@ use crate::{
         session::Session,
         turn::Turn,
     },
-    plan::{PlanDocument, PlanStatus, TaskStatus},
+    plan::{Graph, PlanDocument, PlanStatus, TaskStatus},
     protocol::{PlanId, PlanRef, TaskId},
-    store::{Owner, Place, Progress, StepKind, Tables},
+    store::{Owner, Place, Progress, Step, StepKind, Tables},
     workspace::Direction,
 };
 
@@ -30,20 +30,13 @@ pub async fn merge_rehearsal(turn: &Turn, plan: &PlanRef) -> Result<PlanDocument
             "the plan is {status}, so its rehearsal is not applied; run it again"
         )));
     }
-    progress.tasks.retain(|task| {
-        task.status == TaskStatus::Completed && plan.task(task.id).is_some_and(|now| !now.status.is_done())
-    });
-    if progress.tasks.is_empty() && plan.tasks_done() < plan.tasks.len() {
-        return Err(EngineError::Failed("the rehearsal completed no task, so there is nothing to apply".into()));
-    }
-    for task in progress.tasks.extract_if(.., |task| !turn.site.can_carry(task)) {
-        turn.events.warn(format!(
-            "Task {} works in an ignored folder, which is not merged. It is still to be run.",
-            task.order
-        ));
-    }
-    let completed: HashSet<TaskId> = progress.tasks.iter().map(|task| task.id).collect();
     let mut steps = project.store.read(|tables| tables.plan_steps(plan.id))?;
+    keep_applicable(turn, &plan, &steps, &mut progress)?;
+    let completed: HashSet<TaskId> = progress.tasks.iter().map(|task| task.id).collect();
+    // An attempt that was set aside has now been replaced.
+    let is_replaced =
+        |step: &mut Step| step.place == Place::Aside && step.owner.task.is_some_and(|id| completed.contains(&id));
+    let replaced: Vec<Step> = steps.extract_if(.., is_replaced).collect();
     steps.retain(|step| {
         step.place == Place::Rehearsal
             && step
@@ -64,6 +57,7 @@ pub async fn merge_rehearsal(turn: &Turn, plan: &PlanRef) -> Result<PlanDocument
             changes,
             |tables, _| {
                 relocate(tables, project, &steps, Place::Workspace)?;
+                replaced.iter().try_for_each(|step| tables.delete_step(step.id))?;
                 end_rehearsing(tables, plan.id)?;
                 let mut runs = progress.runs.iter().filter(|run| completed.contains(&run.task));
                 runs.try_for_each(|run| tables.save_task_run(plan.id, run))?;
@@ -75,6 +69,42 @@ pub async fn merge_rehearsal(turn: &Turn, plan: &PlanRef) -> Result<PlanDocument
     }
     undo::announce(turn, report, "applied").await?;
     Ok(plan)
+}
+
+/// Leaves in `progress` the tasks that the rehearsal completed and that can be carried out of the copy, together with
+/// all that they depend on.
+fn keep_applicable(turn: &Turn, plan: &PlanDocument, steps: &[Step], progress: &mut Progress) -> Result<()> {
+    let is_new =
+        |index: usize| progress.tasks[index].status == TaskStatus::Completed && !plan.tasks[index].status.is_done();
+    if !(0..plan.tasks.len()).any(is_new) && plan.tasks_done() < plan.tasks.len() {
+        return Err(EngineError::Failed("the rehearsal completed no task, so there is nothing to apply".into()));
+    }
+    let uncarried = steps.iter().filter(|step| step.place == Place::Rehearsal && step.kind == StepKind::Tool);
+    let uncarried: HashSet<TaskId> =
+        uncarried.filter(|step| step.changes.uncarried().is_some()).filter_map(|step| step.owner.task).collect();
+    let (graph, mut applied) = (Graph::new(plan), HashSet::new());
+    for index in graph.levels().into_iter().flatten().filter(|index| is_new(*index)) {
+        let task = &plan.tasks[index];
+        let is_met = |on: &&usize| {
+            let on = **on;
+            applied.contains(&plan.tasks[on].id)
+                || plan.tasks[on].status.is_done()
+                || progress.tasks[on].status == TaskStatus::Skipped
+        };
+        let why = match graph.dependencies(index).iter().find(|on| !is_met(on)) {
+            Some(on) => format!("depends on task {}, which is not applied", on + 1),
+            None if !turn.site.can_carry(task) || uncarried.contains(&task.id) => {
+                "works in an ignored folder or on a very large file, which is not merged".into()
+            }
+            None => {
+                applied.insert(task.id);
+                continue;
+            }
+        };
+        turn.events.warn(format!("Task {} {why}. It is still to be run.", task.order));
+    }
+    progress.tasks.retain(|task| applied.contains(&task.id));
+    Ok(())
 }
 
 pub fn drop_rehearsal(session: &Session, plan: &PlanRef) -> Result<()> {

@@ -64,8 +64,11 @@ impl Site {
     }
 
     /// Whether the files that a task declares can be merged back from a copy. Those in ignored folders cannot.
-    pub fn can_carry(&self, task: &PlanTask) -> bool {
-        let mut folders = task.files.iter().filter_map(|file| Some(file.rsplit_once('/')?.0));
+    pub fn can_carry<'a>(&self, task: &'a PlanTask) -> bool {
+        let folder = |file: &'a String| {
+            if self.root.join(file).is_dir() { Some(&**file) } else { file.rsplit_once('/').map(|(folder, _)| folder) }
+        };
+        let mut folders = task.files.iter().filter_map(folder);
         !folders.any(|folder| self.snapshots.is_ignored(&Path::new(folder).join("any")))
     }
 

@@ -29,6 +29,8 @@ pub async fn undo(turn: Turn, scope: Scope, preview: bool) -> Result<()> {
     {
         progress.status = PlanStatus::Completed;
     }
+    let of_no_task = steps.iter().filter(|step| step.kind == StepKind::Tool && step.owner.task.is_none());
+    let repaired: HashSet<String> = of_no_task.flat_map(|step| file_names(&step.changes)).collect();
     steps.retain(|step| step.place != Place::Rehearsal && !matches!(step.kind, StepKind::Undo | StepKind::Move));
     match &scope {
         Scope::LastTurn => {
@@ -59,6 +61,12 @@ pub async fn undo(turn: Turn, scope: Scope, preview: bool) -> Result<()> {
         return Ok(());
     }
     if !report.conflicts.is_empty() {
+        if matches!(scope, Scope::Plan { task: Some(_), .. })
+            && report.conflicts.iter().any(|file| repaired.contains(file))
+        {
+            turn.events
+                .info("A repair of the validation changed these files too. It is undone only with the whole plan.");
+        }
         return announce(&turn, report, "undone").await;
     }
 

@@ -2,8 +2,7 @@
 
 use std::collections::HashSet;
 
-use pulldown_cmark::{CodeBlockKind, Event, Parser, Tag, TagEnd};
-
+use super::blocks::{code_blocks, fences, may_hold, nesting_blocks};
 use crate::{
     llm::{Completion, Stop},
     plan::{PlanTask, TaskType},
@@ -52,13 +51,17 @@ impl Licence {
 }
 
 /// None if the model left the file as it was.
-pub fn new_content(answer: &Completion, old: &str, licence: &Licence) -> Result<Option<String>, String> {
+pub fn new_content(answer: &Completion, file: &str, old: &str, licence: &Licence) -> Result<Option<String>, String> {
     if answer.stop != Stop::End {
         return Err("the model's answer was cut off".into());
     }
-    let blocks = code_blocks(&answer.message.text());
+    let reply = answer.message.text();
+    let mut blocks =
+        if file.ends_with(".md") || fences(old) > 0 { nesting_blocks(&reply, old) } else { code_blocks(&reply) };
+    blocks.retain(|block| may_hold(&block.language, file));
+    let blocks: Vec<String> = blocks.into_iter().map(|block| block.text).collect();
     if blocks.is_empty() {
-        return Err("the model's answer has no whole code block".into());
+        return Err("the model's answer has no whole code block with the file".into());
     }
     let Some(content) = choose(blocks, old) else { return Ok(None) };
     let is_elision = |line: &str| {
@@ -69,6 +72,9 @@ pub fn new_content(answer: &Completion, old: &str, licence: &Licence) -> Result<
     }
     if licence.may_shrink {
         return Ok(Some(content));
+    }
+    if fences(&content) < fences(old) {
+        return Err("the model left out part of it".into());
     }
     let content = with_old_definitions(content, old, licence)?;
     let lines = old.lines().count();
@@ -115,21 +121,4 @@ fn definitions(code: &str) -> Vec<&str> {
         words.next()
     });
     names.collect()
-}
-
-/// The fenced blocks that are closed.
-fn code_blocks(reply: &str) -> Vec<String> {
-    let (mut blocks, mut open) = (Vec::new(), None);
-    for (event, span) in Parser::new(reply).into_offset_iter() {
-        match (event, &mut open) {
-            (Event::Start(Tag::CodeBlock(CodeBlockKind::Fenced(_))), _) => open = Some(String::new()),
-            (Event::Text(text), Some(block)) => block.push_str(&text),
-            (Event::End(TagEnd::CodeBlock), _) => {
-                let is_closed = reply[span].trim_end().ends_with("```");
-                blocks.extend(open.take().filter(|block| is_closed && !block.trim().is_empty()));
-            }
-            _ => {}
-        }
-    }
-    blocks
 }

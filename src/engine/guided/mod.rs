@@ -3,6 +3,7 @@
 //!
 //! Each question stands alone, since such models have small windows and lose their way in a long conversation.
 
+mod blocks;
 mod checks;
 mod content;
 mod files;

@@ -70,7 +70,7 @@ pub async fn rewrite(
         let answer = guided.ask(Vec::new(), prompt, None, on_delta).await?;
         on_delta(Delta::Text("\n\n"));
         usage += answer.usage;
-        match new_content(&answer, &old, &licence) {
+        match new_content(&answer, file, &old, &licence) {
             Ok(None) => {}
             Ok(Some(content)) => {
                 if written.len() + content.len() < guided.room(TARGET) / 2 {

@@ -85,6 +85,10 @@ fn change_status(session: &Session, task: TaskId, next: impl FnOnce(&PlanTask) -
     let (mut plan, now) = (latest(session)?, Utc::now());
     let task = plan.task_mut(task).ok_or_else(gone)?;
     task.set_status(next(task), now)?;
+    let cause = format!("task {} ", task.order);
+    let is_behind_it =
+        |task: &&mut PlanTask| matches!(&task.status, TaskStatus::Blocked(why) if why.starts_with(&cause));
+    plan.tasks.iter_mut().filter(is_behind_it).try_for_each(|task| task.set_status(TaskStatus::Pending, now))?;
     if plan.status == PlanStatus::Completed && plan.tasks_done() < plan.tasks.len() {
         plan.set_status(PlanStatus::Approved, now)?;
     }

@@ -27,6 +27,8 @@ struct FinalCheck {
     /// None for the validation.
     task: Option<usize>,
     repaired: bool,
+    /// It has changed the plan's files, as a formatter does.
+    has_written: bool,
     /// Its output, if it failed when it last ran.
     failure: Option<String>,
 }
@@ -39,30 +41,12 @@ pub async fn recheck(turn: &Turn, run: &Arc<Run>, conversation: &mut Conversatio
     drift::review(&whole).await?;
     task::halted(&assignment)?;
 
-    let mut waiting = checks(turn, run);
-    let mut decided = Vec::new();
-    while let Some(mut next) = waiting.pop_front() {
-        finale.decide(&mut next).await?;
-        match next.failure.take_if(|_| !next.repaired) {
-            None => decided.push(next),
-            Some(output) => {
-                finale.repair(&next, &output, conversation).await?;
-                // What was decided before the repair says nothing of the files after it.
-                waiting.extend(decided.drain(..));
-                waiting.push_front(FinalCheck { repaired: true, ..next });
-            }
-        }
-    }
-    record_failures(run, decided)
+    finale.decide_all(Some(conversation)).await
 }
 
 /// The same with no repairs, so that it needs no model.
 pub async fn confirm(turn: &Turn, run: &Arc<Run>) -> Result<()> {
-    let (finale, mut checks) = (Finale::new(turn, run), checks(turn, run));
-    for next in &mut checks {
-        finale.decide(next).await?;
-    }
-    record_failures(run, checks.into())
+    Finale::new(turn, run).decide_all(None).await
 }
 
 struct Finale<'a> {
@@ -81,17 +65,43 @@ impl<'a> Finale<'a> {
         Assignment::of_finale(self.run, task, self.scope.clone(), brief).given_to(self.turn)
     }
 
-    async fn decide(&self, next: &mut FinalCheck) -> Result<()> {
+    /// What was decided before a repair, or before a check that writes, says nothing of the files after it.
+    async fn decide_all(&self, mut conversation: Option<&mut Conversation>) -> Result<()> {
+        let (mut waiting, mut decided) = (checks(self.turn, self.run), Vec::new());
+        while let Some(mut next) = waiting.pop_front() {
+            if self.decide(&mut next).await? && !std::mem::replace(&mut next.has_written, true) {
+                waiting.extend(decided.drain(..));
+            }
+            match conversation.as_deref_mut().filter(|_| !next.repaired).zip(next.failure.clone()) {
+                None => decided.push(next),
+                Some((conversation, output)) => {
+                    self.repair(&next, &output, conversation).await?;
+                    waiting.extend(decided.drain(..));
+                    waiting.push_front(FinalCheck { repaired: true, ..next });
+                }
+            }
+        }
+        record_failures(self.run, decided)
+    }
+
+    /// Says whether the check changed any of the plan's files.
+    async fn decide(&self, next: &mut FinalCheck) -> Result<bool> {
+        let before = self.turn.session.project.store.read(|tables| tables.last_step())?;
         let (checking, assignment) = self.assign(next.task, String::new());
         next.failure = match check(&checking, &assignment, &next.command, CheckPhase::Final).await? {
             Verdict::Passed(_) => None,
             Verdict::Failed(output) | Verdict::TimedOut(output) => Some(task::kept(&output)),
             Verdict::Denied(why) => {
                 let (command, why) = (&next.command, task::kept(&why));
-                return Err(EngineError::NeedsPerson(format!("the sandbox stopped `{command}`: {why}")));
+                let cure = "Allow that under [sandbox] in the settings, or run the plan on the screen, which asks";
+                return Err(EngineError::NeedsPerson(format!("the sandbox stopped `{command}`: {why}\n{cure}")));
             }
         };
-        Ok(())
+        if self.turn.session.project.store.read(|tables| tables.last_step())? == before {
+            return Ok(false);
+        }
+        let steps = changes::deliverable(&self.run.approved, assignment.steps(&checking)?);
+        Ok(steps.last().map(|step| step.id) > before)
     }
 
     async fn repair(&self, failed: &FinalCheck, output: &str, conversation: &mut Conversation) -> Result<()> {
@@ -145,7 +155,7 @@ fn checks(turn: &Turn, run: &Run) -> VecDeque<FinalCheck> {
         let validation = validation.iter().map(|command| (command.clone(), None));
         of_tasks
             .chain(validation)
-            .map(|(command, task)| FinalCheck { command, task, repaired: false, failure: None })
+            .map(|(command, task)| FinalCheck { command, task, repaired: false, has_written: false, failure: None })
             .collect()
     });
     let mut distinct = HashSet::new();

@@ -44,7 +44,7 @@ impl FileChange {
     }
 
     /// Whether all that is known is that something changed here, in an ignored folder.
-    pub(super) fn is_only_noticed(&self) -> bool {
+    pub fn is_only_noticed(&self) -> bool {
         matches!((&self.before, &self.after), (Some(Entry::Unwatched), Some(Entry::Unwatched)))
     }
 }

@@ -10,6 +10,7 @@ use super::{
     ChangeSet, FileChange, SnapshotError, Snapshots,
     change::{Content, Entry},
     history::{Stretch, replay, stretches, text_of},
+    moves::only_copies,
     store::Store,
     today::parents,
 };
@@ -43,7 +44,12 @@ impl Snapshots {
             Merger { snapshots: self, store: &store, direction, planned: BTreeMap::new(), result: Merge::default() };
         let paths = stretches(steps);
         merger.refuse_aliases(paths.keys().copied());
+        let only_copies = if direction == Direction::Undo { only_copies(steps, &self.root) } else { HashMap::new() };
         for (path, mut history) in paths {
+            if let Some(origin) = only_copies.get(path) {
+                merger.leave(path, &format!("it may be the only copy of {}", origin.display()));
+                continue;
+            }
             if direction == Direction::Undo {
                 history.reverse();
                 history.iter_mut().for_each(|stretch| std::mem::swap(&mut stretch.from, &mut stretch.to));

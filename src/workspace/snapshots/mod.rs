@@ -7,6 +7,7 @@ mod fill;
 mod glimpse;
 mod history;
 mod merge;
+mod moves;
 mod pending;
 mod rules;
 mod scan;
@@ -181,8 +182,7 @@ impl Snapshots {
             None => {
                 let (tree, hash) = self.opening_scan(&store)?;
                 record.tree = Some(hash);
-                // What changes in a copy's ignored folders never reaches the workspace.
-                let glimpse = if self.is_copy() { Glimpse::default() } else { Glimpse::take(&self.root, &tree) };
+                let glimpse = Glimpse::take(&self.root, &tree);
                 Before::Tree(tree, glimpse)
             }
             Some(path) => {

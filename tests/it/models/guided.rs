@@ -212,3 +212,26 @@ fn definitions_that_the_task_does_not_name_are_never_lost() {
         assert_eq!(project.read("n.py"), expected, "{task}");
     }
 }
+
+#[test]
+fn a_file_with_fences_of_its_own_is_written_whole() {
+    let old = "# Tool\n\n```sh\nmake\n```\n\nThen:\n\n```\ntool\n```\n\nThe end.\n";
+    for (outer, added) in [("```", ""), ("```", "\n```py\nnew\n```\n"), ("````", "")] {
+        let new = old.replace("# Tool", "# Widget") + added;
+        let answer = format!("{outer}markdown\n{new}{outer}\nSee it with:\n```sh\ncat README.md\n```\n");
+        let model = Model::answering(move |_| say(&answer));
+        let project = project(&model);
+        run_task(project.write("README.md", old), "- Files: `README.md`", 0);
+        assert_eq!(project.read("README.md"), new);
+    }
+}
+
+#[test]
+fn a_command_or_a_diff_is_not_taken_for_the_file() {
+    for answer in ["No change. Run it with:\n```sh\npython3 m.py\n```\n", "```diff\n-print(1)\n+print(2)\n```\n"] {
+        let model = Model::answering(move |_| say(answer));
+        let project = project(&model);
+        let (task, _) = run_task(project.write("m.py", "print(1)\n"), "- Files: `m.py`", 1);
+        assert_eq!((&task["status"], project.read("m.py").as_str()), (&json!("Failed"), "print(1)\n"));
+    }
+}

@@ -10,6 +10,7 @@ mod faults;
 mod formats;
 mod house;
 mod manual;
+mod moves;
 mod parallel;
 mod replanning;
 mod resuming;

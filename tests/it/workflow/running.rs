@@ -281,3 +281,22 @@ fn old_bytecode_does_not_pass_a_check_for_a_file_that_a_command_broke() {
     let id = project.import(&plan(&["One ;; Check: `python3 -c 'import m; assert m.n == 1'`", "Two"]));
     project.run(&["plan", "run", &id]).expect(1).says("final checks fail");
 }
+
+#[test]
+fn a_final_check_that_rewrites_the_plans_files_has_the_earlier_ones_run_again() {
+    let model = worker(|_| bash("echo import > a"));
+    let project = Project::with(&model);
+    let tasks = plan(&["Write a ;; Files: `a` ;; Check: `grep -q import a`"]);
+    let id = project.import(&format!("{tasks}## Validation\n- Check: `sed -i /import/d a`\n"));
+    project.run(&["plan", "run", &id]).expect(1).says("$ grep -q import a");
+}
+
+#[test]
+fn skipping_a_failed_task_frees_those_behind_it() {
+    let model = worker(|_| say("Done."));
+    let project = Project::with(&model);
+    let id = project.import(&two_files());
+    project.run(&["plan", "run", &id]).expect(1);
+    project.run(&["plan", "skip", &id, "--task", "1"]).expect(0);
+    assert_eq!(project.tasks(&id, "status"), ["Skipped", "Pending"]);
+}
