@@ -9,7 +9,7 @@ use crate::{
         error::Result,
         turn::{Conversation, Turn},
     },
-    plan::{PlanDocument, PlanStatus, PlanStream, StreamedPlan, TaskStatus, untested_claims},
+    plan::{PlanDocument, PlanStatus, PlanStream, StreamedPlan, TaskStatus},
     protocol::EventKind,
 };
 
@@ -66,7 +66,7 @@ impl Drafter {
         let Some(found) = self.read(turn, text, accept)? else { return Ok(None) };
         let complete = is_whole(&found);
         let plan = super::propose(turn, conversation, found.content, complete).await?;
-        Ok(faults(&plan).filter(|_| complete))
+        Ok(super::faults(&plan).filter(|_| complete))
     }
 
     /// Keeps what arrived of a reply that was interrupted or failed, unless half a plan would replace a whole one.
@@ -93,12 +93,4 @@ impl Drafter {
         }
         Ok(found?)
     }
-}
-
-/// Lint's errors, and the checks that would pass without what they say.
-fn faults(plan: &PlanDocument) -> Option<String> {
-    let errors = super::errors(plan).map(|errors| format!("The plan cannot run:\n{errors}"));
-    let claims: String = untested_claims(plan).iter().map(|finding| format!("\n- {}", finding.message)).collect();
-    let claims = (!claims.is_empty()).then(|| format!("Only a check's exit status counts:{claims}"));
-    [errors, claims].into_iter().flatten().reduce(|errors, claims| format!("{errors}\n{claims}"))
 }

@@ -164,6 +164,14 @@ pub fn errors(plan: &PlanDocument) -> Option<String> {
     (!lines.is_empty()).then(|| lines.join("\n"))
 }
 
+/// Lint's errors, and the checks that would pass without what they say.
+pub fn faults(plan: &PlanDocument) -> Option<String> {
+    let errors = errors(plan).map(|errors| format!("The plan cannot run:\n{errors}"));
+    let claims: String = plan::untested_claims(plan).iter().map(|finding| format!("\n- {}", finding.message)).collect();
+    let claims = (!claims.is_empty()).then(|| format!("Only a check's exit status counts:{claims}"));
+    [errors, claims].into_iter().flatten().reduce(|errors, claims| format!("{errors}\n{claims}"))
+}
+
 /// Sends lint's errors back to the model.
 pub fn correction(errors: String) -> Part {
     let text = format!("{errors}\nWrite the whole plan again, corrected, between <plan> and </plan>.");

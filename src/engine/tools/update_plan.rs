@@ -84,10 +84,8 @@ async fn update(turn: &Turn, arguments: Arguments) -> Result<Output> {
     }
     let plan = plans::save_proposal(turn, content, true).await?;
     let summary = format!("revision {}, {}", plan.revision, text::count(plan.tasks.len(), "task"));
-    Ok(match plans::errors(&plan) {
-        Some(errors) => {
-            Output { failed: true, ..Output::new(format!("Saved as {summary}, but it cannot run:\n{errors}"), summary) }
-        }
+    Ok(match plans::faults(&plan) {
+        Some(faults) => Output { failed: true, ..Output::new(format!("Saved as {summary}. {faults}"), summary) },
         None => Output::new(format!("Saved as {summary}. The user sees it, so do not repeat it."), summary),
     })
 }
