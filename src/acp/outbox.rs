@@ -23,7 +23,7 @@ pub struct Outbox {
     editor: Editor,
     backlog: Backlog,
     waiting: Vec<SessionUpdate>,
-    /// Text waits until then.
+    /// Text and the task list wait until then.
     next_frame: Instant,
 }
 
@@ -34,12 +34,13 @@ impl Outbox {
     }
 
     pub fn push(&mut self, update: SessionUpdate) {
-        let is_text = matches!(update, SessionUpdate::AgentMessageChunk(_) | SessionUpdate::AgentThoughtChunk(_));
+        use SessionUpdate::{AgentMessageChunk, AgentThoughtChunk, Plan};
+        let can_wait = matches!(update, AgentMessageChunk(_) | AgentThoughtChunk(_) | Plan(_));
         if !self.waiting.last_mut().is_some_and(|last| join(last, &update)) {
             self.waiting.retain(|earlier| !outdates(&update, earlier));
             self.waiting.push(update);
         }
-        if (!is_text || Instant::now() >= self.next_frame) && !self.backlog.is_full() {
+        if (!can_wait || Instant::now() >= self.next_frame) && !self.backlog.is_full() {
             self.flush();
         }
     }

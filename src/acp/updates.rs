@@ -77,8 +77,9 @@ impl Updates {
                 (before.is_some() || view.is_some()).then(|| entries(&self.tasks))
             }
             EventKind::TaskChanged { state, .. } => {
-                self.tasks.iter_mut().filter(|task| task.id == state.id).for_each(|task| task.clone_from(state));
-                Some(entries(&self.tasks))
+                // The protocol has no update for one entry, so each costs the whole list.
+                let task = self.tasks.iter_mut().find(|task| task.id == state.id && **task != **state);
+                task.map(|task| task.clone_from(state)).map(|()| entries(&self.tasks))
             }
 
             // What a sub-agent says comes back as its call's result.

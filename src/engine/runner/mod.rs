@@ -123,7 +123,8 @@ async fn conclude(turn: &Turn, run: &Run, conversation: &mut Conversation, ended
         plans::announce(session, &project.store.read(|tables| tables.plan(plan.id))?.unwrap_or_else(|| plan.clone()))?;
     } else {
         plans::save_statuses(session, &plan)?;
-        let note = Part::note(format!("The run of the plan is over, and no task is in hand. {summary}"));
+        let note =
+            Part::note(format!("The run of the plan ended here. {summary} Work on a task only if you are given it."));
         conversation.push(turn, Message::user(vec![note]))?;
     }
     announce_end(turn, run, &plan, Ending { outcome, answer: summary }).await

@@ -101,7 +101,8 @@ impl Evidence<'_> {
         let lines: Vec<_> = self.output.lines().filter(|line| self.veiled(line).is_none()).collect();
         let lower = lines.join("\n").to_ascii_lowercase();
         self.refused(&lower).or_else(|| {
-            let suspects = lower.lines().enumerate().filter(|(_, line)| mentions(line, FILE_ERRORS));
+            let suspects =
+                lower.lines().enumerate().filter(|(_, line)| mentions(line, FILE_ERRORS) && !is_comparison(line));
             // The last error is the likeliest to be the one that ended the command.
             let suspects: Vec<_> = suspects.map(|(index, _)| index).collect();
             suspects.into_iter().rev().take(MAX_SUSPECT_LINES).find_map(|index| self.explained(&lines[..=index]))
@@ -223,7 +224,7 @@ impl Evidence<'_> {
     fn stopped(&self, what: String, grant: Option<Grants>) -> Denial {
         let advice = match self.profile.network {
             Network::Closed => "This command was read-only: it could write only in $TMPDIR, and had no network.",
-            Network::OwnServers => "An experiment writes only its copy and $TMPDIR, and reaches only its own servers.",
+            Network::OwnServers => "Try the tool's offline option, and write only in the copy and $TMPDIR.",
             Network::Loopback | Network::Open => {
                 "Keep to the workspace, $TMPDIR and loopback, or tell the user what you need; do not work around it."
             }
@@ -238,6 +239,11 @@ fn writing(path: &Path) -> Grants {
 
 fn mentions(text: &str, phrases: &[&str]) -> bool {
     phrases.iter().any(|phrase| text.contains(phrase))
+}
+
+/// A failed test may quote such an error as the text that it expected.
+fn is_comparison(line: &str) -> bool {
+    line.contains("assert") || ["- ", "+ "].iter().any(|sign| line.starts_with(sign))
 }
 
 fn is_look_up(socket: &Path) -> bool {

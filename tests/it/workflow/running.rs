@@ -300,3 +300,13 @@ fn skipping_a_failed_task_frees_those_behind_it() {
     project.run(&["plan", "skip", &id, "--task", "1"]).expect(0);
     assert_eq!(project.tasks(&id, "status"), ["Skipped", "Pending"]);
 }
+
+#[test]
+fn a_test_that_only_quotes_a_permission_error_has_failed_and_was_not_stopped() {
+    let model = worker(|_| say("Done."));
+    let project = Project::with(&model);
+    let quoted = format!("AssertionError: 'ok' != \"Permission denied: '{}/app.conf'\"", project.user.display());
+    let id = project.write("printed", quoted).import(&plan(&["Mend it ;; Check: `cat printed; false`"]));
+    project.run(&["plan", "run", &id]).expect(1);
+    assert_eq!(project.tasks(&id, "status"), ["Failed"]);
+}
