@@ -31,7 +31,7 @@ pub async fn merge_rehearsal(turn: &Turn, plan: &PlanRef) -> Result<PlanDocument
         )));
     }
     let mut steps = project.store.read(|tables| tables.plan_steps(plan.id))?;
-    keep_applicable(turn, &plan, &steps, &mut progress)?;
+    let is_whole = keep_applicable(turn, &plan, &steps, &mut progress)?;
     let completed: HashSet<TaskId> = progress.tasks.iter().map(|task| task.id).collect();
     // An attempt that was set aside has now been replaced.
     let is_replaced =
@@ -39,10 +39,9 @@ pub async fn merge_rehearsal(turn: &Turn, plan: &PlanRef) -> Result<PlanDocument
     let replaced: Vec<Step> = steps.extract_if(.., is_replaced).collect();
     steps.retain(|step| {
         step.place == Place::Rehearsal
-            && step
-                .owner
-                .task
-                .is_none_or(|id| completed.contains(&id) || plan.task(id).is_some_and(|task| task.status.is_done()))
+            && step.owner.task.map_or(is_whole, |id| {
+                completed.contains(&id) || plan.task(id).is_some_and(|task| task.status.is_done())
+            })
     });
     let steps = deliverable(&plan, steps);
 
@@ -72,13 +71,10 @@ pub async fn merge_rehearsal(turn: &Turn, plan: &PlanRef) -> Result<PlanDocument
 }
 
 /// Leaves in `progress` the tasks that the rehearsal completed and that can be carried out of the copy, together with
-/// all that they depend on.
-fn keep_applicable(turn: &Turn, plan: &PlanDocument, steps: &[Step], progress: &mut Progress) -> Result<()> {
+/// all that they depend on. Says whether that is all that it completed.
+fn keep_applicable(turn: &Turn, plan: &PlanDocument, steps: &[Step], progress: &mut Progress) -> Result<bool> {
     let is_new =
         |index: usize| progress.tasks[index].status == TaskStatus::Completed && !plan.tasks[index].status.is_done();
-    if !(0..plan.tasks.len()).any(is_new) && plan.tasks_done() < plan.tasks.len() {
-        return Err(EngineError::Failed("the rehearsal completed no task, so there is nothing to apply".into()));
-    }
     let uncarried = steps.iter().filter(|step| step.place == Place::Rehearsal && step.kind == StepKind::Tool);
     let uncarried: HashSet<TaskId> =
         uncarried.filter(|step| step.changes.uncarried().is_some()).filter_map(|step| step.owner.task).collect();
@@ -103,8 +99,14 @@ fn keep_applicable(turn: &Turn, plan: &PlanDocument, steps: &[Step], progress: &
         };
         turn.events.warn(format!("Task {} {why}. It is still to be run.", task.order));
     }
+    if applied.is_empty() && plan.tasks_done() < plan.tasks.len() {
+        return Err(EngineError::Failed(
+            "the rehearsal has no task that can be merged, so there is nothing to apply".into(),
+        ));
+    }
+    let is_whole = (0..plan.tasks.len()).filter(|index| is_new(*index)).count() == applied.len();
     progress.tasks.retain(|task| applied.contains(&task.id));
-    Ok(())
+    Ok(is_whole)
 }
 
 pub fn drop_rehearsal(session: &Session, plan: &PlanRef) -> Result<()> {

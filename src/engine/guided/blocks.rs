@@ -2,11 +2,10 @@
 
 use pulldown_cmark::{CodeBlockKind, Event, Parser, Tag, TagEnd};
 
-/// Languages in which a model speaks about a file rather than writes it, and the endings of files that are in them.
-const ABOUT_A_FILE: [(&[&str], &[&str]); 2] = [
-    (&["diff", "patch"], &["diff", "patch"]),
-    (&["sh", "bash", "zsh", "shell", "console"], &["sh", "bash", "zsh", "bats", "env", "txt"]),
-];
+const SHELLS: [&str; 5] = ["sh", "bash", "zsh", "shell", "console"];
+/// Endings of files that are never shell, so that a shell block is a way to run them and not their text.
+const NOT_SHELL: &str =
+    "c cc cpp cs css go h html java js json jsx kt md mjs php py rb rs sql swift toml ts tsx yaml yml";
 
 pub struct Block {
     pub language: String,
@@ -14,11 +13,12 @@ pub struct Block {
 }
 
 pub fn may_hold(language: &str, file: &str) -> bool {
-    let ending = std::path::Path::new(file).extension().and_then(|ending| ending.to_str());
-    let about = ABOUT_A_FILE.iter().find(|(languages, _)| languages.contains(&&*language.to_lowercase()));
-    about.is_none_or(|(languages, endings)| {
-        ending.map_or(!languages.contains(&"diff"), |ending| endings.contains(&ending))
-    })
+    let ending = file.rsplit_once('.').map_or("", |(_, ending)| ending);
+    match &*language.to_lowercase() {
+        "diff" | "patch" => matches!(ending, "diff" | "patch"),
+        language if SHELLS.contains(&language) => !NOT_SHELL.split(' ').any(|other| other == ending),
+        _ => true,
+    }
 }
 
 /// The blocks that are closed.
@@ -45,26 +45,33 @@ fn fence(line: &str) -> Option<&str> {
     line.trim().strip_prefix("```").map(|rest| rest.trim_start_matches('`').trim())
 }
 
-pub fn fences(text: &str) -> usize {
-    text.lines().filter_map(fence).count()
+pub fn has_fences(text: &str) -> bool {
+    text.lines().any(|line| fence(line).is_some())
 }
 
-/// The blocks for a file that has fences of its own. Models rarely give it the longer fence that Markdown would need, so
-/// a block ends at the first bare fence that leaves those inside paired, and at least as many as `old` has.
+/// The blocks for a file that has fences of its own. Models rarely give it the longer fence that Markdown would need. So
+/// a fence with a language opens an inner block, and so does a bare one that is followed by what follows one in `old`.
 pub fn nesting_blocks(reply: &str, old: &str) -> Vec<Block> {
+    let old_lines: Vec<&str> = old.lines().collect();
+    let old_openers = old_lines.windows(2).filter(|pair| fence(pair[0]).is_some()).step_by(2);
+    let first_lines: Vec<&str> = old_openers.map(|pair| pair[1].trim()).filter(|line| !line.is_empty()).collect();
     let lines: Vec<&str> = reply.split_inclusive('\n').collect();
-    let found: Vec<(usize, &str)> =
-        lines.iter().enumerate().filter_map(|(at, line)| Some((at, fence(line)?))).collect();
-    let (mut blocks, mut left, inside) = (Vec::new(), &found[..], fences(old));
-    while let Some((&(start, language), rest)) = left.split_first() {
-        let end = (inside..rest.len()).step_by(2).find(|&end| rest[end].1.is_empty());
-        let Some(end) = end.filter(|_| !lines[start].trim().starts_with("````")) else {
-            blocks.extend(code_blocks(&lines[start..].concat()));
-            break;
-        };
-        blocks.push(Block { language: language.into(), text: lines[start + 1..rest[end].0].concat() });
-        left = &rest[end + 1..];
+    let (mut blocks, mut open, mut is_inner) = (Vec::new(), None, false);
+    for (at, language) in lines.iter().enumerate().filter_map(|(at, line)| Some((at, fence(line)?))) {
+        let opens = || !language.is_empty() || lines.get(at + 1).is_some_and(|next| first_lines.contains(&next.trim()));
+        match open {
+            None if lines[at].trim().starts_with("````") => return code_blocks(reply),
+            None => open = Some((at, language)),
+            Some(_) if is_inner || opens() => is_inner = !is_inner,
+            Some((start, language)) => {
+                let margin = &lines[start][..lines[start].len() - lines[start].trim_start().len()];
+                let text = lines[start + 1..at].iter().map(|line| line.strip_prefix(margin).unwrap_or(line)).collect();
+                blocks.push(Block { language: language.into(), text });
+                open = None;
+            }
+        }
     }
-    blocks.retain(|block| !block.text.trim().is_empty());
+    // A fence that is left over shows that an inner one was taken for the end.
+    blocks.retain(|block| open.is_none() && !block.text.trim().is_empty());
     blocks
 }

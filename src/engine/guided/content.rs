@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-use super::blocks::{code_blocks, fences, may_hold, nesting_blocks};
+use super::blocks::{code_blocks, has_fences, may_hold, nesting_blocks};
 use crate::{
     llm::{Completion, Stop},
     plan::{PlanTask, TaskType},
@@ -57,7 +57,7 @@ pub fn new_content(answer: &Completion, file: &str, old: &str, licence: &Licence
     }
     let reply = answer.message.text();
     let mut blocks =
-        if file.ends_with(".md") || fences(old) > 0 { nesting_blocks(&reply, old) } else { code_blocks(&reply) };
+        if file.ends_with(".md") || has_fences(old) { nesting_blocks(&reply, old) } else { code_blocks(&reply) };
     blocks.retain(|block| may_hold(&block.language, file));
     let blocks: Vec<String> = blocks.into_iter().map(|block| block.text).collect();
     if blocks.is_empty() {
@@ -72,9 +72,6 @@ pub fn new_content(answer: &Completion, file: &str, old: &str, licence: &Licence
     }
     if licence.may_shrink {
         return Ok(Some(content));
-    }
-    if fences(&content) < fences(old) {
-        return Err("the model left out part of it".into());
     }
     let content = with_old_definitions(content, old, licence)?;
     let lines = old.lines().count();

@@ -77,7 +77,7 @@ pub async fn in_copy(turn: &Turn, run: &Arc<Run>, index: usize, landing: &Landin
     home.check_interrupt()?;
     let conflicts = shift(&home, &assignment, Place::Aside, Place::Workspace).await?;
     let why = match &run.approved.tasks[index].check {
-        _ if !conflicts.is_empty() => format!("its changes conflict with others in {}", text::some_of(&conflicts)),
+        _ if !conflicts.is_empty() => format!("its changes to {} cannot be merged", text::some_of(&conflicts)),
         None => return Ok(Beside::Ended(end)),
         Some(command) => match task::decide(&home, &assignment, command).await? {
             TaskEnd::Failed(_) => {

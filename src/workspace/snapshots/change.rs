@@ -35,6 +35,9 @@ pub struct FileChange {
     pub after: Option<Entry>,
     /// Git ignores it and does not track it, or it is in a well-known cache.
     pub ignored: bool,
+    /// Where it seems to have been moved from, if snapshots do not hold one of the two places.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub moved_from: Option<PathBuf>,
 }
 
 impl FileChange {

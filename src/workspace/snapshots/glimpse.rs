@@ -3,6 +3,7 @@
 use std::{
     collections::{BTreeSet, HashMap, VecDeque},
     path::{Path, PathBuf},
+    time::SystemTime,
 };
 
 use rustix::fs::FileType;
@@ -27,6 +28,8 @@ const MAX_NAMED: usize = 5;
 pub(super) struct Glimpse {
     folders: Vec<(PathBuf, Listing)>,
     names_each: usize,
+    /// None after a crash.
+    pub began: Option<SystemTime>,
 }
 
 /// The files in a folder and below it, the nearest first, and the folders that there was no time to enter.
@@ -45,7 +48,7 @@ impl Glimpse {
             let listing = Listing::of(root, &folder, names_each);
             (folder, listing)
         };
-        Self { folders: folders.into_iter().map(listed).collect(), names_each }
+        Self { folders: folders.into_iter().map(listed).collect(), names_each, began: Some(SystemTime::now()) }
     }
 
     /// What has changed since, and is in neither of the step's snapshots.
@@ -69,7 +72,10 @@ impl Glimpse {
             }
         }
         let unknown = || Some(Entry::Unwatched);
-        paths.into_iter().map(|path| FileChange { path, before: unknown(), after: unknown(), ignored: true }).collect()
+        paths
+            .into_iter()
+            .map(|path| FileChange { path, before: unknown(), after: unknown(), ignored: true, moved_from: None })
+            .collect()
     }
 }
 

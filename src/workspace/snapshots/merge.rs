@@ -44,7 +44,7 @@ impl Snapshots {
             Merger { snapshots: self, store: &store, direction, planned: BTreeMap::new(), result: Merge::default() };
         let paths = stretches(steps);
         merger.refuse_aliases(paths.keys().copied());
-        let only_copies = if direction == Direction::Undo { only_copies(steps, &self.root) } else { HashMap::new() };
+        let only_copies = if direction == Direction::Undo { only_copies(steps) } else { HashMap::new() };
         for (path, mut history) in paths {
             if let Some(origin) = only_copies.get(path) {
                 merger.leave(path, &format!("it may be the only copy of {}", origin.display()));
@@ -158,7 +158,7 @@ impl Merger<'_> {
     }
 
     fn plan(&mut self, path: &Path, before: Option<Entry>, after: Option<Entry>, ignored: bool) {
-        self.planned.insert(path.into(), FileChange { path: path.into(), before, after, ignored });
+        self.planned.insert(path.into(), FileChange { path: path.into(), before, after, ignored, moved_from: None });
     }
 
     fn leave(&mut self, path: &Path, reason: &str) {

@@ -334,6 +334,7 @@ impl Snapshots {
                 files = after.changes_since(before);
                 files.extend(glimpse.changes(&self.root, before, &after));
                 files.sort_by(|one, other| one.path.cmp(&other.path));
+                glimpse.began.into_iter().for_each(|began| moves::note_moves(&self.root, &mut files, began));
                 if [generation, memory.generation] == [store.generation; 2] {
                     memory.latest = Some(after);
                 }
@@ -365,7 +366,7 @@ impl Snapshots {
             let before = self.kept(store, &key)?;
             let is_folder = at != path || before.as_ref().is_some_and(Entry::is_folder);
             let ignored = self.ignores(store, &key, is_folder)?;
-            files.insert(0, FileChange { path: key, before, after: None, ignored });
+            files.insert(0, FileChange { path: key, before, after: None, ignored, moved_from: None });
         }
         Ok(ChangeSet { files })
     }

@@ -181,7 +181,13 @@ fn compare(path: &Path, before: Option<&Arc<Folder>>, after: Option<&Arc<Folder>
         }
         if before != after {
             let ignored = [old, new].into_iter().flatten().all(Node::is_ignored);
-            changes.push(FileChange { path: path.join(name), before: before.cloned(), after: after.cloned(), ignored });
+            changes.push(FileChange {
+                path: path.join(name),
+                before: before.cloned(),
+                after: after.cloned(),
+                ignored,
+                moved_from: None,
+            });
         }
         let [old, new] = [old, new].map(|node| node.and_then(|node| node.inside.as_ref()));
         if old.or(new).is_some() {

@@ -69,6 +69,7 @@ fn replace<'a>(
     for mut place in places {
         // Such a match is a whole line at another depth, and new lines must move by as much.
         let cut = if may_be_cut { indentation_before(text, copied..place.start) } else { 0 };
+        let cut = if cut > 0 && is_at_depth(new, cut + indentation(old.as_bytes()).len()) { 0 } else { cut };
         let tolerance = if cut > 0 { Tolerance::Indentation } else { tolerance };
         place.start -= cut;
         result.extend_from_slice(&text[copied..place.start]);
@@ -95,6 +96,15 @@ fn replace<'a>(
 fn shows_only_one_depth(old: &str) -> bool {
     let (first, rest) = old.split_once('\n').unwrap_or((old, ""));
     !matches!(indentation(first.as_bytes()), b"" | b" ") && !first.trim().is_empty() && rest.trim().is_empty()
+}
+
+/// Whether the lines after the first are already indented for this depth, and not as the inside of a block.
+fn is_at_depth(new: &str, depth: usize) -> bool {
+    let (first, rest) = new.split_once('\n').unwrap_or((new, ""));
+    let mut later = rest.lines().filter(|line| !line.trim().is_empty()).peekable();
+    later.peek().is_some()
+        && !first.trim_end().ends_with([':', '{', '(', '['])
+        && later.all(|line| indentation(line.as_bytes()).len() >= depth)
 }
 
 /// How many blanks lie at the end of `range`, if they start a line.

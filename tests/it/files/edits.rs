@@ -75,6 +75,7 @@ fn a_match_that_starts_inside_the_indentation_is_a_line_at_another_depth() {
     edits(b"a\n\t\tx\nb\n", "\tx", "\tif y:\n\t\tx", b"a\n\t\tif y:\n\t\t\tx\nb\n");
     edits(b"a\n    x\nb\n", "  x\n", "", b"a\nb\n");
     // These give the later lines at their real depth.
+    edits(b"        return 1\n", "    return 1", "    x = 1\n        return x", b"        x = 1\n        return x\n");
     edits(b"    x\n", "x", "x\n    y", b"    x\n    y\n");
     edits(b"    x\n    z\n", "  x\n    z", "  x\n    y\n    z", b"    x\n    y\n    z\n");
 

@@ -216,8 +216,9 @@ fn definitions_that_the_task_does_not_name_are_never_lost() {
 #[test]
 fn a_file_with_fences_of_its_own_is_written_whole() {
     let old = "# Tool\n\n```sh\nmake\n```\n\nThen:\n\n```\ntool\n```\n\nThe end.\n";
-    for (outer, added) in [("```", ""), ("```", "\n```py\nnew\n```\n"), ("````", "")] {
-        let new = old.replace("# Tool", "# Widget") + added;
+    let renamed = old.replace("# Tool", "# Widget");
+    let (longer, plain) = (format!("{renamed}\n```py\nnew\n```\n"), "# Tool\n\nRun make.\n".to_owned());
+    for (outer, new) in [("```", renamed.clone()), ("```", longer), ("```", plain), ("````", renamed)] {
         let answer = format!("{outer}markdown\n{new}{outer}\nSee it with:\n```sh\ncat README.md\n```\n");
         let model = Model::answering(move |_| say(&answer));
         let project = project(&model);

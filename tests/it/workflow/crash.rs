@@ -14,7 +14,7 @@ use crate::support::{Model, Project, bash, say, wait_until};
 
 const TASKS: u32 = 4;
 
-/// How many kills each test makes. `PLANWRIGHT_KILLS=250` makes the long form.
+/// How many kills each test makes. `PLANWRIGHT_KILLS=200` makes the long form.
 fn kills() -> u64 {
     std::env::var("PLANWRIGHT_KILLS").map_or(10, |count| count.parse().unwrap())
 }

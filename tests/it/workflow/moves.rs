@@ -11,6 +11,7 @@ fn moving(command: &'static str, files: &str) -> (Model, Project, String) {
     project.write("app/app.db", "x".repeat(2 << 20)).write("app/m", "").write("data/a.csv", "a").write("x.csv", "x");
     let id =
         project.import(&plan(&[&format!("Move it ;; Files: {files}"), "Other ;; Depends on: none ;; Files: `other`"]));
+    project.program("touch").args(["-t", "202001010000", "app/app.db", "data/a.csv", "x.csv"]).status().unwrap();
     (model, project, id)
 }
 
@@ -49,6 +50,19 @@ fn a_task_that_declares_an_ignored_folder_is_not_applied_and_nor_is_one_that_dep
     let (_model, project, _) = moving("touch data/new", "`data`");
     let id = project.import(&plan(&["Fill it ;; Files: `data`", "Use it ;; Files: `other`"]));
     project.run(&["plan", "run", &id, "--rehearse"]).expect(0);
-    project.run(&["plan", "apply", &id]).says("Task 2 depends on task 1, which is not applied");
+    project.run(&["plan", "apply", &id]).expect(1).says("Task 2 depends on task 1, which is not applied");
     assert_eq!((project.tasks(&id, "status"), project.has("other")), (vec!["Pending".into(); 2], false));
+}
+
+#[test]
+fn a_command_that_removes_and_builds_is_no_move() {
+    let command = "mv x.csv y.csv; rm app/m; echo new > web; cp web data/out; rm data/a.csv";
+    let (_model, project, id) = moving(command, "`x.csv`, `y.csv`, `app`, `web`");
+    project.run(&["plan", "run", &id, "--rehearse", "--permissions", "yolo"]).expect(0);
+    project.run(&["plan", "apply", &id]).expect(0).says("2 of 2 tasks done");
+    project.run(&["plan", "undo", &id]).expect(0);
+    project.run(&["plan", "run", &id, "--permissions", "yolo"]).expect(0);
+    std::fs::remove_dir_all(project.root.join("data")).unwrap();
+    project.run(&["plan", "undo", &id]).expect(0);
+    assert!(project.has("x.csv") && !project.has("y.csv") && !project.has("web"));
 }
