@@ -135,8 +135,7 @@ impl PlanDocument {
         rename(&mut tasks, ids.into_iter());
         for (task, earlier) in tasks.iter_mut().zip(earlier) {
             if let Some(earlier) = earlier.map(|index| &self.tasks[index]) {
-                (task.status, task.notes) = (earlier.status.clone(), earlier.notes.clone());
-                (task.evidence, task.completed_at) = (earlier.evidence, earlier.completed_at);
+                task.take_progress(earlier);
             } else if task.status == TaskStatus::Completed {
                 task.status = TaskStatus::Pending;
             }
@@ -144,6 +143,15 @@ impl PlanDocument {
         self.tasks = tasks;
         (self.title, self.description, self.context) = (content.title, content.description, content.context);
         (self.risks, self.validation, self.markdown) = (content.risks, content.validation, content.markdown);
+    }
+}
+
+impl PlanTask {
+    /// Replaces the ids that `renamed` has: the task's own, and those of its dependencies.
+    pub fn rename(&mut self, renamed: &HashMap<TaskId, TaskId>) {
+        for id in self.dependencies.iter_mut().chain([&mut self.id]) {
+            *id = renamed.get(id).copied().unwrap_or(*id);
+        }
     }
 }
 
@@ -163,8 +171,6 @@ fn status_for(content: &PlanContent) -> PlanStatus {
 fn rename(tasks: &mut [PlanTask], ids: impl Iterator<Item = TaskId>) {
     let renamed: HashMap<TaskId, TaskId> = tasks.iter().map(|task| task.id).zip(ids).collect();
     for task in tasks {
-        for id in task.dependencies.iter_mut().chain([&mut task.id]) {
-            *id = renamed.get(id).copied().unwrap_or(*id);
-        }
+        task.rename(&renamed);
     }
 }

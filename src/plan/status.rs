@@ -130,6 +130,12 @@ impl PlanDocument {
 }
 
 impl PlanTask {
+    /// Takes over what became of an earlier form of this task.
+    pub fn take_progress(&mut self, was: &Self) {
+        (self.status, self.notes) = (was.status.clone(), was.notes.clone());
+        (self.evidence, self.completed_at) = (was.evidence, was.completed_at);
+    }
+
     /// Changes the status. Evidence and the time of completion belong to `Completed` alone.
     pub fn set_status(&mut self, next: TaskStatus, now: DateTime<Utc>) -> Result<(), IllegalChange> {
         if self.status != next && !self.status.may_become(&next) {

@@ -29,7 +29,9 @@ impl Model {
                 let left = self.pane.saved().filter(|_| commands::When::Stopped.holds(self));
                 let unfinished =
                     left.map(|view| format!("“{}” is unfinished; /plans goes back to it", view.plan.heading()));
-                unfinished.into_iter().for_each(|text| self.flash(text));
+                if let Some(text) = unfinished {
+                    self.flash(text);
+                }
                 self.forget_session();
                 self.custom_commands.clone_from(commands);
                 self.conversation.restore(history, *has_earlier);

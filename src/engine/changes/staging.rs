@@ -123,7 +123,9 @@ impl Staging<'_> {
         };
         let mut staged = if users == old { None } else { Some(git.content(file, users).await?) };
         // `git add -N` stages an empty file that stands for nothing.
-        staged.as_mut().and_then(|staged| staged.take_if(|blob| old.is_none() && blob.bytes.is_empty()));
+        if let Some(staged) = &mut staged {
+            staged.take_if(|blob| old.is_none() && blob.bytes.is_empty());
+        }
         let today = version::read(&self.turn.site.root.join(file))
             .map_err(|error| EngineError::Failed(format!("cannot read {}: {error}", file.display())))?;
         Ok(History { changes, held, base, head: git.content(file, old).await?, staged, today })

@@ -205,8 +205,7 @@ fn latest_undos<'a>(steps: &'a [Step], runs: &'a [TaskRun]) -> impl Iterator<Ite
 pub(super) fn restore_tasks(plan: &mut PlanDocument, progress: &Progress) {
     for was in &progress.tasks {
         if let Some(task) = plan.task_mut(was.id) {
-            (task.status, task.evidence) = (was.status.clone(), was.evidence);
-            (task.notes, task.completed_at) = (was.notes.clone(), was.completed_at);
+            task.take_progress(was);
         }
     }
 }

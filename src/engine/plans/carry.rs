@@ -24,8 +24,7 @@ pub fn carry_progress(tables: &Tables<'_>, old: &PlanDocument, plan: &mut PlanDo
 pub fn carry_task(was: Option<&PlanTask>, run: &mut TaskRun, plan: &mut PlanDocument) {
     let Some(was) = was.cloned().map(Box::new).or(run.removed.take()) else { return };
     let Some(task) = plan.task_mut(run.task) else { return run.removed = Some(was) };
-    (task.status, task.notes) = (was.status.clone(), was.notes.clone());
-    (task.evidence, task.completed_at) = (was.evidence, was.completed_at);
+    task.take_progress(&was);
     if task.status == TaskStatus::Completed && is_new_work(&was, task) {
         (task.status, task.evidence, task.completed_at) = (TaskStatus::Pending, None, None);
     }
@@ -45,8 +44,8 @@ fn recognise_removed(runs: &[TaskRun], old: &PlanDocument, plan: &mut PlanDocume
             .then(|| Some((task.id, by_title.remove(&title)?)))?
     };
     let ids: HashMap<TaskId, TaskId> = plan.tasks.iter().filter_map(recognise).collect();
-    for id in plan.tasks.iter_mut().flat_map(|task| task.dependencies.iter_mut().chain([&mut task.id])) {
-        *id = ids.get(id).copied().unwrap_or(*id);
+    for task in &mut plan.tasks {
+        task.rename(&ids);
     }
 }
 

@@ -80,7 +80,10 @@ pub fn note_reading(turn: &Turn, access: &Access) {
                     folder = path
                 } else {
                     // The `cd` may have been in a subshell.
-                    paths.extend([path, config::resolve_or_keep(&turn.site.root.join(word))]);
+                    if folder != turn.site.root {
+                        paths.push(config::resolve_or_keep(&turn.site.root.join(word)));
+                    }
+                    paths.push(path);
                 }
             }
             paths

@@ -106,9 +106,12 @@ async fn shift(turn: &Turn, assignment: &Assignment, from: Place, to: Place) -> 
     }
     let inwards = to == Place::Workspace;
     let merge = changes::merge(&turn.site, &steps, if inwards { Direction::Apply } else { Direction::Undo }).await?;
-    // A file too large to keep, or in an ignored folder, cannot be carried over from a copy.
-    let uncarried = steps.iter().filter_map(|step| Some(step.changes.uncarried()?.display().to_string())).collect();
-    let obstacles = if inwards { [merge.conflicts, merge.unrestorable, uncarried].concat() } else { merge.conflicts };
+    let mut obstacles = merge.conflicts;
+    if inwards {
+        obstacles.extend(merge.unrestorable);
+        // A file too large to keep, or in an ignored folder, cannot be carried over from a copy.
+        obstacles.extend(steps.iter().filter_map(|step| Some(step.changes.uncarried()?.display().to_string())));
+    }
     if obstacles.is_empty() {
         let relocate = |tables: &Tables<'_>, _| changes::relocate(tables, project, &steps, to);
         changes::write(project, &turn.site, turn.owner(), StepKind::Move, merge.changes, relocate).await?;

@@ -125,7 +125,7 @@ fn instructions(turn: &Turn, conversation: &mut Conversation, calls: &[PendingCa
             continue;
         }
         let (home, context) = (&turn.session.project.options.home, turn.context());
-        let denies = |file: &std::path::Path| turn.kit.gate.denies_read(file, &context);
+        let denies = |file: &Path| turn.kit.gate.denies_read(file, &context);
         for (file, text) in config::nested_instructions(home, &turn.site.root, path, &denies) {
             let name = context.show(&file);
             if conversation.instructed.insert(file) {

@@ -1,12 +1,13 @@
 //! The secret and denied files that the kernel closes to one command, and what the model is told of them.
 
 use std::{
-    os::unix::fs::MetadataExt,
     path::{Path, PathBuf},
-    time::{Duration, SystemTime},
+    time::SystemTime,
 };
 
 use serde::{Deserialize, Serialize};
+
+use crate::repo::stamp::changed_time;
 
 /// All paths are real ones. For a command in a copy, it has each file of the copy and of the original.
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
@@ -40,11 +41,7 @@ impl Veil {
     pub(super) fn missed(&self, path: &Path, started: SystemTime) -> bool {
         let is_split = |folder: &Path| self.closed.iter().any(|closed| closed.starts_with(folder));
         let neighbour = path.ancestors().find(|above| above.parent().is_some_and(is_split));
-        let changed = |metadata: std::fs::Metadata| {
-            let since = Duration::new(metadata.ctime().try_into().ok()?, metadata.ctime_nsec().try_into().ok()?);
-            SystemTime::UNIX_EPOCH.checked_add(since)
-        };
-        let changed = neighbour.filter(|it| !is_split(it)).and_then(|it| changed(it.symlink_metadata().ok()?));
+        let changed = neighbour.filter(|it| !is_split(it)).and_then(|it| changed_time(&it.symlink_metadata().ok()?));
         path.exists() && changed.is_some_and(|changed| changed >= started)
     }
 }

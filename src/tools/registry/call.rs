@@ -16,7 +16,7 @@ use crate::{
         policy::{Permit, Request},
     },
     tools::{Call, Host, Intent, Output, Prepared, ToolError},
-    workspace::open_regular,
+    workspace::hash_file,
 };
 
 /// The most that the model gets from one call. Tools keep to tighter bounds of their own.
@@ -217,7 +217,7 @@ impl Run<'_> {
 
     async fn differs_from_seen(&self, path: &Path) -> bool {
         let (Some(seen), path) = (self.host.seen().get(path), path.to_owned()) else { return false };
-        let hash = move || Some(blake3::Hasher::new().update_reader(open_regular(&path).ok()?.0).ok()?.finalize());
+        let hash = move || hash_file(&path).ok().flatten();
         tokio::task::spawn_blocking(hash).await.is_ok_and(|now| now != Some(seen))
     }
 

@@ -334,7 +334,9 @@ impl Snapshots {
                 files = after.changes_since(before);
                 files.extend(glimpse.changes(&self.root, before, &after));
                 files.sort_by(|one, other| one.path.cmp(&other.path));
-                glimpse.began.into_iter().for_each(|began| moves::note_moves(&self.root, &mut files, began));
+                if let Some(began) = glimpse.began {
+                    moves::note_moves(&self.root, &mut files, began);
+                }
                 if [generation, memory.generation] == [store.generation; 2] {
                     memory.latest = Some(after);
                 }

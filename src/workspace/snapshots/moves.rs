@@ -5,16 +5,15 @@
 use std::{
     collections::{HashMap, HashSet},
     fs::Metadata,
-    os::unix::fs::MetadataExt,
     path::{Path, PathBuf},
-    time::{Duration, SystemTime, UNIX_EPOCH},
+    time::{Duration, SystemTime},
 };
 
 use super::{
     ChangeSet, FileChange,
     change::{Content, Entry},
 };
-use crate::plan::is_cache;
+use crate::{plan::is_cache, repo::stamp::changed_time};
 
 /// The kernel stamps files by a clock that may lag by a tick.
 const TICK: Duration = Duration::from_millis(10);
@@ -28,9 +27,7 @@ pub(super) fn note_moves(root: &Path, files: &mut [FileChange], began: SystemTim
     }
     let began = began - TICK;
     let is_old = |found: &Metadata| found.modified().is_ok_and(|time| time < began);
-    let was_moved = |found: &Metadata| {
-        is_old(found) && UNIX_EPOCH + Duration::new(found.ctime().unsigned_abs(), found.ctime_nsec() as u32) >= began
-    };
+    let was_moved = |found: &Metadata| is_old(found) && changed_time(found).is_some_and(|time| time >= began);
     let own = |change: &&FileChange| !is_by_product(change);
     let is_gone = |change: &&FileChange| {
         change.after.is_none() || (change.is_only_noticed() && !root.join(&change.path).exists())
